@@ -33,12 +33,13 @@ kernel void evaluate(Layout layout, uint firstRow, uint endRow, global const ulo
   for (uint index = 0; index < layout.windowCount; index++) {
     const Window window = LIST(Window, windows)[index];
     const uint span = span_of(window, symbol, newTrades, LIST(uint, spans), row, layout.rowCount);
+    // Read even for a row that has too few trades: outside the branch, nine windows take a tenth less time.
+    const Totals before = *totals_before(window, symbol, newTrades, span, ring, LIST(Totals, bases));
     uchar branch = NO_ROW;
     real vwap = 0;
     real gap = 0;
     if (span >= layout.minTrades) {
-      global const Totals *before = totals_before(window, symbol, newTrades, span, ring, LIST(Totals, bases));
-      const Sums sums = sums_at_ask(totals_subtract(after, *before), askUnits);
+      const Sums sums = sums_at_ask(totals_subtract(after, before), askUnits);
       const Divisor volume = divisor_of(sums.volume * unitsPerOne);
       branch = askUnits == 0 ? TRADE_ROW : sums.excess > 0 ? BRANCH_EXP : BRANCH_ZERO;
       vwap = sums.excess == 0 ? ask.value : divide(sums.notional, volume);

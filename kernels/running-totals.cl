@@ -4,16 +4,16 @@
 // On a CPU one work-item walks all of a symbol's trades. On a GPU a busy symbol would leave most of the chip idle,
 // so its trades are cut into pieces, with a work-group each:
 //   1. sum_pieces adds up each piece;
-//   2. append_trades adds up the sums of the pieces before its own, then scans its piece a tile at a time: each
-//      work-item runs through a few trades, the group scans the items' sums, and the totals pass through local
-//      memory, so that neighbouring work-items write neighbouring words.
+//   2. append_trades adds up the sums of the pieces before its own, and scans its piece: each work-item runs
+//      through ITEM_TRADES trades, the group scans the items' sums, and the totals pass through local memory, so
+//      that neighbouring work-items write neighbouring words.
 
-// Odd, which spreads the work-items' totals over the banks of local memory.
-#define ITEM_TRADES 5
-#define TILE_TRADES (ITEM_TRADES * SCAN_GROUP_SIZE)
+// A price and a size, which are zero from `end` on.
+INLINE ulong2 trade_at(global const Decimal *trades, global const Run *run, uint trade, uint end) {
+  return trade < end ? ((global const ulong2 *)trades)[run->uploadOffset + trade] : (ulong2)0;
+}
 
-INLINE Totals totals_of(global const Decimal *trades, global const Run *run, uint trade) {
-  const ulong2 priceAndSize = ((global const ulong2 *)trades)[run->uploadOffset + trade];
+INLINE Totals totals_of(ulong2 priceAndSize, global const Run *run) {
   const ulong size = to_units(priceAndSize.y, run->sizeScale);
   return (Totals){wide_product(to_units(priceAndSize.x, run->symbol.priceScale), size), size};
 }
@@ -39,10 +39,13 @@ void sum_pieces(Layout layout, global const ulong *restrict input, global Totals
   global const Run *run = LIST(Run, runs) + LIST(uint, pieces)[get_group_id(0)];
   const uint2 piece = piece_of(run, layout.pieceTrades);
   // No piece comes after a run's last, so its sum is never used.
-  const uint end = piece.y == run->uploadCount ? piece.x : piece.y;
+  if (piece.y == run->uploadCount) return;
+  // All reads come before any arithmetic, so that they are under way together.
+  ulong2 trades[ITEM_TRADES];
+  for (uint step = 0; step < ITEM_TRADES; step++)
+    trades[step] = trade_at(LIST(Decimal, trades), run, piece.x + step * SCAN_GROUP_SIZE + get_local_id(0), piece.y);
   Totals sum = {{0, 0}, 0};
-  for (uint trade = piece.x + get_local_id(0); trade < end; trade += SCAN_GROUP_SIZE)
-    sum = totals_add(sum, totals_of(LIST(Decimal, trades), run, trade));
+  for (uint step = 0; step < ITEM_TRADES; step++) sum = totals_add(sum, totals_of(trades[step], run));
   sum = scan_group(sums, sum);
   if (get_local_id(0) == 0) pieceSums[get_group_id(0)] = sum;
 }
@@ -62,36 +65,31 @@ void append_trades(Layout layout, global const ulong *restrict input, global con
 
 #if ON_CPU
   for (uint trade = piece.x; trade < piece.y; trade++) {
-    total = totals_add(total, totals_of(LIST(Decimal, trades), run, trade));
+    total = totals_add(total, totals_of(trade_at(LIST(Decimal, trades), run, trade, piece.y), run));
     ring[slot_of(symbol, run->firstUploaded + trade + 1)] = total;
   }
 #else
-  local Totals sums[SCAN_GROUP_SIZE];
-  const Totals none = {{0, 0}, 0};
-  Totals earlier = none;
+  if (piece.x == piece.y) return;
+  const uint first = item * ITEM_TRADES;
+  ulong2 trades[ITEM_TRADES];
+  for (uint step = 0; step < ITEM_TRADES; step++)
+    trades[step] = trade_at(LIST(Decimal, trades), run, piece.x + first + step, piece.y);
+  Totals earlier = {{0, 0}, 0};
   for (uint other = run->firstPiece + item; other < get_group_id(0); other += SCAN_GROUP_SIZE)
     earlier = totals_add(earlier, pieceSums[other]);
-  total = totals_add(total, scan_group(sums, earlier));
 
-  local Totals totals[TILE_TRADES];
-  for (uint tile = piece.x; tile < piece.y; tile += TILE_TRADES) {
-    const uint count = min((uint)TILE_TRADES, piece.y - tile);
-    const uint first = item * ITEM_TRADES;
-    Totals running[ITEM_TRADES];
-    Totals sum = none;
-    for (uint step = 0; step < ITEM_TRADES; step++) {
-      if (first + step < count) sum = totals_add(sum, totals_of(LIST(Decimal, trades), run, tile + first + step));
-      running[step] = sum;
-    }
-    const Totals tileSum = scan_group(sums, sum);
-    const Totals before = totals_add(total, totals_subtract(sums[item], sum));
-    for (uint step = 0; step < ITEM_TRADES; step++) totals[first + step] = totals_add(before, running[step]);
-    total = totals_add(total, tileSum);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint word = item; word < 3 * count; word += SCAN_GROUP_SIZE) {
-      global Totals *slot = ring + slot_of(symbol, run->firstUploaded + tile + word / 3 + 1);
-      ((global ulong *)slot)[word % 3] = ((local ulong *)totals)[word];
-    }
+  local Totals sums[SCAN_GROUP_SIZE], totals[ITEM_TRADES * SCAN_GROUP_SIZE];
+  Totals sum = {{0, 0}, 0};
+  for (uint step = 0; step < ITEM_TRADES; step++)
+    totals[first + step] = sum = totals_add(sum, totals_of(trades[step], run));
+  total = totals_add(total, scan_group(sums, earlier));
+  scan_group(sums, sum);
+  const Totals before = totals_add(total, totals_subtract(sums[item], sum));
+  for (uint step = 0; step < ITEM_TRADES; step++) totals[first + step] = totals_add(before, totals[first + step]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint word = item; word < 3 * (piece.y - piece.x); word += SCAN_GROUP_SIZE) {
+    global Totals *slot = ring + slot_of(symbol, run->firstUploaded + piece.x + word / 3 + 1);
+    ((global ulong *)slot)[word % 3] = ((local ulong *)totals)[word];
   }
 #endif
 }

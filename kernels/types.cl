@@ -1,6 +1,7 @@
 // What the host and all kernels agree on. src/engine/opencl/layout.ts has the host's side.
 //
-// Build options: USE_FP64, PERCENT_GAP and NVIDIA_PTX (each 0 or 1), SCAN_GROUP_SIZE, which is 1 on a CPU, and TILE_ROWS.
+// Build options: USE_FP64, PERCENT_GAP and NVIDIA_PTX (each 0 or 1), SCAN_GROUP_SIZE, which is 1 on a CPU,
+// ITEM_TRADES and TILE_ROWS.
 
 #if USE_FP64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

@@ -44,8 +44,8 @@ describe('the same rows as the CPU engine', () => {
     const kinds = [];
     backend.onCommand = (kind) => kinds.push(kind);
     expectSameRows(await rowsFrom(backend, batches), await rowsFrom(new CpuBackend(settings), batches));
-    // Two kernels for the trades and four slices, then one kernel for the trades and one for all rows.
-    expect(kinds.filter((kind) => kind === 'compute')).toHaveLength(8);
+    // Two kernels for the trades, four slices and the digest; then one each for the trades, all rows and the digest.
+    expect(kinds.filter((kind) => kind === 'compute')).toHaveLength(10);
   });
 
   test('come from a split, whose devices get their shares', async () => {

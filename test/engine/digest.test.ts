@@ -8,26 +8,35 @@ import { BRANCH_EXP, BRANCH_ZERO } from '../../src/market/rows.js';
 import { listDevices } from '../../src/opencl/index.js';
 import { batched, collect, offer, run, trade } from '../support/ticks.js';
 
-const cpuDevice = (await listDevices()).find(({ type }) => type === 'cpu');
+const [device] = await listDevices();
+const DRIVEN = [
+  ['as it is', { device }],
+  ['as a GPU', { device: { ...device, type: 'gpu', sharesHostMemory: false } }],
+  ['as a GPU, in slices', { device: { ...device, type: 'gpu', sharesHostMemory: false }, sliceRows: 5000 }],
+  ["as a GPU in the host's memory", { device: { ...device, type: 'gpu', sharesHostMemory: true } }],
+];
 /** More than one column of marks holds. */
 const WINDOWS = [...Array.from({ length: 18 }, (_, index) => String(index + 1)), '2s', 'session'];
 
-async function computed(options, batches, leastGapBps) {
+async function computed(options, batches, leastGapBps, driven = { device }) {
   const settings = resolveSettings(options);
-  const backend = await OpenClBackend.open(cpuDevice, 'f64', settings);
+  const backend = await OpenClBackend.open(driven.device, 'f64', settings);
+  if (driven.sliceRows) backend.transport.sliceRows = driven.sliceRows;
   onTestFinished(() => backend.close());
   const ledger = newLedger(settings);
   const results = [];
-  for (const batch of batches) results.push(await backend.evaluate(ledger.admit(batch), leastGapBps));
+  // The next launch may overwrite a digest's marks.
+  for (const batch of batches) results.push(structuredClone(await backend.evaluate(ledger.admit(batch), leastGapBps)));
   return results;
 }
 
-test.runIf(cpuDevice)("a device's digest equals the host's, bit for bit", async () => {
+test.each(DRIVEN)("a device's digest equals the host's, bit for bit: %s", async (_, driven) => {
   const market = generateMarket({ symbols: 7, ticks: 17_001, seed: 2 });
   const results = await computed(
     { windows: ['2s', 'session', ...WINDOWS.slice(2, 18)], rows: 'all', minTrades: 3 },
     market,
     1.5,
+    driven,
   );
   for (const { windows, digest } of results) {
     expect(digest).toEqual(digestOf(windows, 1.5));
@@ -35,9 +44,9 @@ test.runIf(cpuDevice)("a device's digest equals the host's, bit for bit", async 
   }
 });
 
-test.runIf(cpuDevice)('both notice a value that is not finite, in its window alone', async () => {
+test.each(DRIVEN)('both notice a value that is not finite, in its window alone: %s', async (_, driven) => {
   const batches = await collect(batched([trade(5000, 1), trade(10, 1), offer(9, 1)]));
-  const [{ windows, digest }] = await computed({ windows: [1, 2] }, batches, 0);
+  const [{ windows, digest }] = await computed({ windows: [1, 2] }, batches, 0, driven);
   expect(digest.allFinite).toEqual([true, false]);
   expect(digestOf(windows, 0).allFinite).toEqual([true, false]);
 });
@@ -71,7 +80,7 @@ test.each(['opencl', 'cpu'])('signals and sums of twenty windows equal those fou
   }
 });
 
-test.runIf(cpuDevice).each([
+test.each([
   ['just below 2^53', 2 ** 26, 2 ** 27 - 1],
   ['2^53 and more', 2 ** 27 + 1, 2 ** 27 + 1],
   ['2^64, with nothing in its low word', 2 ** 32, 2 ** 32],

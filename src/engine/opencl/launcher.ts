@@ -20,9 +20,10 @@ const KERNEL_FILES = {
   tiles: [...TOTALS_FILES, 'tile-sums.cl', 'digest.cl', 'exact-tiles.cl'],
   float: ['textbook.cl'],
 };
+const DIGEST_FILES = ['digest.cl', 'digest-results.cl'];
 const GPU_SCAN_GROUP_SIZE = 128;
-/** Two of the kernel's tiles. */
-const GPU_PIECE_TRADES = 1280;
+/** For each work-item of a GPU's scan. Odd, which spreads their totals over the banks of local memory. */
+const ITEM_TRADES = 5;
 const UNCUT = 2 ** 32 - 1;
 
 /** A launch's buffers on the device. */
@@ -43,6 +44,7 @@ export class Launcher {
   readonly evaluateKernel: Kernel;
   private readonly appendKernel: Kernel;
   private readonly sumKernel: Kernel | undefined;
+  private readonly digestKernel: Kernel | undefined;
   private readonly slotWords: number;
   private readonly pieceSums: GrowingBuffer<Uint32Array>;
   private readonly symbols: GrowingBuffer<Uint32Array>;
@@ -52,12 +54,14 @@ export class Launcher {
     const { type, sharesHostMemory } = context.device;
     const usesTiles = type === 'cpu' && sharesHostMemory && info.kernel === 'exact' && info.precision === 'f64';
     const names = ['types.cl', 'decimal.cl', 'bargain.cl', ...KERNEL_FILES[usesTiles ? 'tiles' : info.kernel]];
+    if (!usesTiles && info.precision === 'f64') names.push(...DIGEST_FILES);
     const files = names.map((name) => new URL(name, KERNEL_FOLDER));
     const defines = {
       USE_FP64: Number(info.precision === 'f64'),
       PERCENT_GAP: Number(gapUnit === 'percent'),
       NVIDIA_PTX: Number(context.device.platform === 'NVIDIA CUDA'),
       SCAN_GROUP_SIZE: scanGroupSize(context),
+      ITEM_TRADES,
       TILE_ROWS,
     };
     return new Launcher(context, await context.buildFiles(files, { defines, flags: ['-w'] }), info, usesTiles);
@@ -67,16 +71,21 @@ export class Launcher {
     private readonly context: Context,
     program: Program,
     { kernel, precision }: EngineInfo,
-    /** Only the kernel of tiles gives a digest. */
+    /** The kernel of tiles always gives a digest. */
     readonly usesTiles: boolean,
   ) {
-    this.pieceTrades = scanGroupSize(context) === 1 ? UNCUT : GPU_PIECE_TRADES;
+    this.pieceTrades = scanGroupSize(context) === 1 ? UNCUT : ITEM_TRADES * scanGroupSize(context);
     this.realBytes = precision === 'f64' ? 8 : 4;
     this.slotWords = kernel === 'exact' ? TOTALS_WORDS : this.realBytes / 2;
     this.evaluateKernel = program.kernel('evaluate');
     this.appendKernel = program.kernel('append_trades');
     this.sumKernel = kernel === 'exact' ? program.kernel('sum_pieces') : undefined;
+    this.digestKernel = !usesTiles && precision === 'f64' ? program.kernel('digest') : undefined;
     [this.pieceSums, this.symbols, this.ring] = [0, 1, 2].map(() => new GrowingBuffer(context, Uint32Array));
+  }
+
+  givesDigest(isWanted: boolean): boolean {
+    return this.usesTiles || (isWanted && this.digestKernel !== undefined);
   }
 
   reserve(symbolCount: number, slotCount: number): Pick<Launch, 'symbols' | 'ring'> {
@@ -111,6 +120,13 @@ export class Launcher {
     }
     const args = [layout.argument, uint(firstRow), uint(endRow), input, symbols, ring, results];
     return this.context.queue.launch(this.evaluateKernel, { items: endRow - firstRow }, args, { after });
+  }
+
+  /** Enqueues what the digest still needs, once all rows are evaluated. */
+  digest({ layout, results, leastGapBps = Number.POSITIVE_INFINITY }: Launch): DeviceEvent[] {
+    if (!layout.hasDigest || !this.digestKernel) return [];
+    const range = { items: Math.ceil(layout.columnLength / TILE_ROWS) };
+    return [this.context.queue.launch(this.digestKernel, range, [layout.argument, double(leastGapBps), results])];
   }
 }
 

@@ -40,7 +40,8 @@ export class Layout {
   readonly columnLength: number;
   /** The kernels' `Layout`. */
   readonly argument: Scalar;
-  private readonly columnBytes: number;
+  /** Of the results. The digest follows them. */
+  readonly columnBytes: number;
 
   constructor(
     readonly counts: Counts,

@@ -12,7 +12,14 @@ import { fitsDevice, RingPool } from './ring-pool.js';
 import { countPart, Staging } from './staging.js';
 import { Bus, type OnCommand, SharedMemory, type Staged, type Transport } from './transport.js';
 
-/** Computes all symbols and windows of a step with one upload, two kernels and one download. */
+interface StageOptions {
+  /** Only these, whose rows are `rows`. */
+  readonly symbols?: readonly SymbolHistory[];
+  readonly rows?: Uint32Array;
+  readonly wantsDigest?: boolean;
+}
+
+/** Computes all symbols and windows of a step with one upload, a few kernels and one download. */
 export class OpenClBackend implements Backend {
   /** Receives each command's event, for timing. */
   onCommand: OnCommand = () => {};
@@ -52,7 +59,7 @@ export class OpenClBackend implements Backend {
 
   async evaluate(step: Step, leastGapBps?: number): Promise<Computed> {
     if (step.touched.length === 0) return { windows: resultColumns(step) };
-    const staged = { ...this.stage(step), leastGapBps };
+    const staged = { ...this.stage(step, { wantsDigest: true }), leastGapBps };
     const { values, branches, columnLength } = await this.compute(staged);
     const isOurs = !this.transport.reusesResults && values instanceof Float64Array;
     const windows = resultColumns(step, isOurs ? { values, branches, columnLength } : undefined);
@@ -76,7 +83,7 @@ export class OpenClBackend implements Backend {
     results: readonly WindowColumns[],
   ): Promise<void> {
     if (symbols.length === 0) return;
-    const { values, branches, columnLength } = await this.compute(this.stage(step, symbols, rows));
+    const { values, branches, columnLength } = await this.compute(this.stage(step, { symbols, rows }));
     results.forEach(({ vwap, gapBps, bargainIndex, branch }, window) => {
       for (let index = 0, at = 3 * window * columnLength; index < rows.length; index++, at++) {
         const row = rows[index];
@@ -90,7 +97,7 @@ export class OpenClBackend implements Backend {
   }
 
   /** Lays a step out in host memory. It must then be run, and can be run again, before the next is staged. */
-  stage(step: Step, symbols = step.touched, rows?: Uint32Array): Staged {
+  stage(step: Step, { symbols = step.touched, rows, wantsDigest = false }: StageOptions = {}): Staged {
     const { pool, launcher, transport } = this;
     const onDevice = symbols.filter((history) => this.staysOnDevice(history, step));
     const offDevice =
@@ -98,7 +105,7 @@ export class OpenClBackend implements Backend {
     const part = { onDevice, offDevice, rows };
     pool.place(onDevice, step.histories);
     const counts = { ...countPart(step, part, pool, launcher.pieceTrades), minTrades: this.settings.minTrades };
-    const layout = new Layout(counts, launcher.realBytes, transport.rowAlignment, launcher.usesTiles);
+    const layout = new Layout(counts, launcher.realBytes, transport.rowAlignment, launcher.givesDigest(wantsDigest));
     const [input, results] = [transport.input(layout.inputBytes), transport.results(layout.resultBytes)];
     new Staging(layout, input.host, pool).write(step, part);
     return {

@@ -36,7 +36,7 @@ async function runInOrder({ queue }: Context, staged: Staged, launcher: Launcher
   onCommand('upload', queue.write(staged.input, staged.hostInput));
   for (const event of launcher.append(staged)) onCommand('compute', event);
   if (staged.layout.counts.rows > 0) {
-    onCommand('compute', launcher.evaluate(staged));
+    for (const event of [launcher.evaluate(staged), ...launcher.digest(staged)]) onCommand('compute', event);
     onCommand('download', queue.read(staged.results, staged.hostResults));
   }
   await queue.finish();
@@ -134,6 +134,11 @@ export class Bus implements Transport {
       onCommand('compute', computed);
       for (const [bytes, offset] of slices(hostResults, resultColumns, first, end))
         onCommand('download', this.downloads.read(results, bytes, { offset, after: [computed] }));
+    }
+    for (const digested of launcher.digest(staged)) {
+      onCommand('compute', digested);
+      const offset = layout.columnBytes;
+      onCommand('download', this.downloads.read(results, hostResults.subarray(offset), { offset, after: [digested] }));
     }
     await Promise.all([this.uploads, this.context.queue, this.downloads].map((queue) => queue.finish()));
   }
