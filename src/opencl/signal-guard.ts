@@ -4,7 +4,17 @@ import { koffi } from './ffi.js';
 /** Larger than `struct sigaction` on every platform; its fields are only copied, never read. */
 const SIGACTION_BYTES = 256;
 
+interface Handler {
+  readonly name: string;
+  readonly signal: number;
+  readonly action: Uint8Array;
+  readonly listening: boolean;
+}
+
 let sigaction: ((signal: number, next: Uint8Array | null, previous: Uint8Array | null) => number) | undefined;
+/** As they were before the earliest work that is still under way. Later work might find a driver's. */
+let saved: readonly Handler[] = [];
+let underWay = 0;
 
 /**
  * Runs `work`, then puts the process's signal handlers back. Drivers built on LLVM install their own when
@@ -16,14 +26,16 @@ export async function preservingSignalHandlers<T>(work: () => Promise<T>): Promi
   const swap = sigaction;
   // Node takes SIGCHLD, unseen, when it first starts a child, which may be meanwhile. No driver touches it.
   const signals = Object.entries(constants.signals).filter(([name]) => name !== 'SIGCHLD');
-  const saved = signals.map(([name, signal]) => {
-    const action = new Uint8Array(SIGACTION_BYTES);
-    swap(signal, null, action);
-    return { name, signal, action, listening: process.listenerCount(name) > 0 };
-  });
+  if (underWay++ === 0)
+    saved = signals.map(([name, signal]) => {
+      const action = new Uint8Array(SIGACTION_BYTES);
+      swap(signal, null, action);
+      return { name, signal, action, listening: process.listenerCount(name) > 0 };
+    });
   try {
     return await work();
   } finally {
+    underWay--;
     for (const { name, signal, action, listening } of saved) {
       // If the program began or ceased to listen meanwhile, the saved handler is the stale one.
       if (listening === process.listenerCount(name) > 0) swap(signal, action, null);

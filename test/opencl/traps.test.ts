@@ -62,6 +62,18 @@ test("signal handlers and WebAssembly traps outlive the driver's start and first
   expect(await stop('SIGTERM')).toMatchObject({ status: 7 });
 });
 
+test("work that begins while a driver's handlers are in place does not bring them back", async () => {
+  const body = `const { preservingSignalHandlers } = await import('./dist/opencl/signal-guard.js');
+    const { koffi } = await import('./dist/opencl/ffi.js');
+    const ignore = () => koffi().load(null).func('intptr_t signal(int, intptr_t)')(15, 1);
+    process.on('SIGTERM', () => process.exit(7));
+    const first = preservingSignalHandlers(async () => ignore());
+    await preservingSignalHandlers(() => first);
+    process.kill(process.pid, 'SIGTERM');
+    setTimeout(() => {}, 20_000);`;
+  expect(await startWithLibrary(body).ended).toMatchObject({ status: 7 });
+});
+
 test('waits on many queues leave threads for file I/O', async () => {
   const body = `const { readFile } = await import('node:fs/promises');
     const context = await cl.openDevice();
