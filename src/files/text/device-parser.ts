@@ -46,6 +46,7 @@ export function deviceSpelling(plan: TextPlan): { readonly isoTimes: boolean } |
 export class DeviceParser {
   private readonly kernels: Record<'count' | 'sum' | 'parse', Kernel>;
   private readonly counts: DeviceBuffer<Uint32Array>;
+  private readonly kept: DeviceBuffer<Uint8Array>[] = [];
   private tokens: { readonly count: number; readonly buffers: DeviceBuffer[] } | undefined;
 
   private constructor(
@@ -69,11 +70,16 @@ export class DeviceParser {
     scanner: FastCsvScanner,
     plan: TextPlan,
     blockBytes: number,
-    selector?: string | number,
+    selector: string | number = 'auto',
   ): Promise<DeviceParser | undefined> {
     const devices = await listDevices();
-    const device = devices.length > 0 ? selectDevice(devices, selector === 'all' ? 'auto' : selector) : undefined;
-    if (!device?.hasFp64) return undefined;
+    if (devices.length === 0) return undefined;
+    // Left the choice, it spares the text the way over a bus.
+    const isFree = selector === 'auto' || selector === 'all';
+    const device = isFree
+      ? (devices.find(({ type }) => type === 'cpu') ?? selectDevice(devices))
+      : selectDevice(devices, selector);
+    if (!device.hasFp64) return undefined;
     const shape = device.type === 'cpu' ? SHAPES.cpu : SHAPES.other;
     const defines = {
       COLUMN_ROLES: plan.roles.join(','),
@@ -108,9 +114,8 @@ export class DeviceParser {
     if (length === 0) return undefined;
     const capacity = 8 * Math.ceil((length * linesPerByte * SPARE_LINES) / 8 + 8);
     const output = new Uint8Array(borrowBuffer(capacity * BYTES_PER_TICK), 0, capacity * BYTES_PER_TICK);
-    // Where the device shares the host's memory, the kernels work on these very arrays.
     const input = new Uint8Array(memory, start, length + SPARE_BYTES);
-    const [bytes, ticks] = [context.wrap(input), context.wrap(output)];
+    const [bytes, ticks] = [input, output].map((array, role) => this.bufferFor(array, role));
     const range = {
       global: shape.groupSize * Math.ceil(length / shape.chunkBytes / shape.groupSize),
       local: shape.groupSize,
@@ -118,7 +123,7 @@ export class DeviceParser {
     const { fromUs, toUs } = this.plan.filters;
     const lines = new Uint32Array(1);
 
-    // The queue runs in order, so the blocks in flight can share the counts.
+    // The queue runs in order, so the blocks in flight can share buffers.
     queue.write(bytes, input);
     queue.launch(kernels.count, range, [bytes, uint(length), counts]);
     queue.launch(kernels.sum, { global: 1, local: 1 }, [counts, uint(range.global)]);
@@ -134,12 +139,23 @@ export class DeviceParser {
     ]);
     queue.read(counts, lines, { offset: range.global });
     await withDeadline(queue.read(ticks, output).done(), DEADLINE_MS);
-    for (const buffer of [bytes, ticks]) buffer.release();
+    if (context.device.sharesHostMemory) for (const buffer of [bytes, ticks]) buffer.release();
     return lines[0] <= capacity ? firstTicks(tickColumns(capacity, output.buffer), lines[0]) : undefined;
   }
 
   close(): void {
     this.context.release();
+  }
+
+  /** The array itself, where the device shares the host's memory. A GPU's buffers are slow to make, and are kept. */
+  private bufferFor(array: Uint8Array, role: number): DeviceBuffer<Uint8Array> {
+    const { context, kept } = this;
+    if (context.device.sharesHostMemory) return context.wrap(array);
+    if (!(kept[role]?.length >= array.length)) {
+      kept[role]?.release();
+      kept[role] = context.buffer(Uint8Array, Math.ceil(1.25 * array.length));
+    }
+    return kept[role];
   }
 
   /** The scanner's token caches as kernels/scan/fields.cl wants them, uploaded again when they have grown. */
