@@ -1,24 +1,18 @@
-import { lastValueFrom, type Observable } from 'rxjs';
+import type { Observable } from 'rxjs';
 import type { ReadOptions, SourceInfo } from '../files/options.js';
 import { checkListNames } from '../market/option-checks.js';
-import { addSums, type Divergence, type EngineInfo, NO_SUMS, type RowBatch } from '../market/rows.js';
-import { returnBuffers } from '../market/spare-buffers.js';
+import { addSums, NO_SUMS } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import { Totals } from '../market/totals.js';
-import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
-import { pacedMap } from '../pipeline/paced-map.js';
 import { readTicks } from '../pipeline/read-ticks.js';
 import { resolveRules, windowsWithRules } from '../signals/rules.js';
-import { Scoring, type ScoringOptions } from './markouts/scoring.js';
-import { type MarkoutOptions, resolveMarkouts } from './markouts/settings.js';
+import { type LaneOptions, planLanes } from './lanes/plan.js';
+import { summariseScores } from './markouts/scores.js';
+import { resolveMarkouts } from './markouts/settings.js';
+import { KEPT_DIVERGENCES, type Outcome, type PipelineOptions, runPipeline } from './run-pipeline.js';
 import type { Summary } from './summary.js';
 
-export interface BacktestOptions extends ReadOptions, IndicatorOptions, MarkoutOptions, ScoringOptions {
-  /** Receives every batch, whose arrays are used again once it has resolved. The files are read no faster than that. */
-  readonly onBatch?: (batch: RowBatch) => unknown;
-}
-
-const KEPT_DIVERGENCES = 20;
+export interface BacktestOptions extends ReadOptions, PipelineOptions, LaneOptions {}
 
 /**
  * Runs files, or any other ticks, through the pipeline that `serve` uses, and sums up its rows and signals.
@@ -30,20 +24,11 @@ export async function backtest(
   input: string | readonly string[] | Observable<TickBatch>,
   options: BacktestOptions = {},
 ): Promise<Summary> {
-  checkListNames(options, ['windows', 'rules']);
-  const { rules: ruleOptions = [{}], onBatch } = options;
-  const rules = resolveRules(ruleOptions);
-  const labels = windowsWithRules(options.windows, rules);
-  let windows = labels.map(() => NO_SUMS);
-  const ruleNames = rules.filter(({ on }) => on === 'bargain').map(({ name }) => name);
-  const scoring = new Scoring(ruleNames, resolveMarkouts(options), options);
-  const isFiles = typeof input === 'string' || !('pipe' in input);
-  const totals = new Totals();
+  checkListNames(options, ['windows', 'rules', 'indicators']);
+  const labels = windowsWithRules(options.windows, resolveRules(options.rules ?? [{}]));
+  const markoutSettings = resolveMarkouts(options);
   const sources: SourceInfo[] = [];
-  const divergences: Divergence[] = [];
-  let [tiedQuotes, warmUpTicks]: [number | undefined, number] = [undefined, 0];
-  let engine: EngineInfo | undefined;
-
+  let tiedQuotes: number | undefined;
   const onSource = (source: SourceInfo): void => {
     sources.push(source);
     options.onSource?.(source);
@@ -51,50 +36,43 @@ export async function backtest(
   const onTies = (count: number): void => {
     tiedQuotes = count;
   };
-  const onReady = (info: EngineInfo): void => {
-    engine ??= info;
-  };
-  const take = async (batch: RowBatch): Promise<void> => {
-    engine = batch.computedBy;
-    totals.add(batch);
-    await scoring.add(batch);
-    if (batch.warmUp) warmUpTicks += batch.ticks.length;
-    else {
-      windows = windows.map((sums, index) => addSums(sums, batch.sums[index]));
-      divergences.push(...batch.divergences.slice(0, KEPT_DIVERGENCES - divergences.length));
-    }
-    await onBatch?.(batch);
-    // Ticks that came from the caller may still be in use there.
-    returnBuffers([
-      batch.timeUs,
-      batch.windows[0].vwap,
-      batch.windows[0].flag,
-      ...(isFiles ? [batch.ticks.timeUs] : []),
-    ]);
-  };
-  const ticks = isFiles ? readTicks(input, { ...options, onSource, onTies }) : input;
-  const batches = ticks.pipe(indicators({ ...options, rules: ruleOptions, onReady }), pacedMap(take));
-  const scores = await lastValueFrom(batches, { defaultValue: undefined })
-    .then(() => scoring.finish())
-    .finally(() => scoring.close());
+  const outcomes =
+    typeof input === 'string' || !('pipe' in input)
+      ? await runFiles([input].flat(), { ...options, onSource, onTies })
+      : [await runPipeline(input, options, { ownsTicks: false })];
 
+  const totals = new Totals();
+  for (const outcome of outcomes) totals.addAll(outcome.totals);
   const { symbols, trades, quotes, otherQuotes, late, skipped, gaps, check } = totals;
+  const sumsOf = (window: number) => outcomes.map(({ windows }) => windows[window]).reduce(addSums, NO_SUMS);
+  const divergences = outcomes.flatMap((outcome) => outcome.divergences);
+  if (outcomes.length > 1) divergences.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   return {
-    ...(engine as EngineInfo),
+    // If the device failed any lane, the summary says so.
+    ...(outcomes.find(({ engine }) => engine.engine === 'cpu') ?? outcomes[0]).engine,
     sources,
     symbols,
     trades,
     quotes,
     otherQuotes,
-    warmUpTicks,
+    warmUpTicks: outcomes[0].warmUpTicks,
     late,
     skipped,
     gaps,
     ties:
       tiedQuotes === undefined ? undefined : { quotes: tiedQuotes, share: tiedQuotes / (quotes + otherQuotes) || 0 },
-    windows: Object.fromEntries(labels.map((label, index) => [label, windows[index]])),
+    windows: Object.fromEntries(labels.map((label, window) => [label, sumsOf(window)])),
     check,
-    divergences,
-    ...scores,
+    divergences: divergences.slice(0, KEPT_DIVERGENCES),
+    ...summariseScores(
+      outcomes.map(({ scores }) => scores),
+      markoutSettings,
+    ),
   };
+}
+
+async function runFiles(paths: readonly string[], options: BacktestOptions): Promise<Outcome[]> {
+  const lanes = await planLanes(paths, options);
+  if (lanes) return (await import('./lanes/run-lanes.js')).runLanes(paths, { ...options, ...lanes });
+  return [await runPipeline(readTicks(paths, options), options, { ownsTicks: true })];
 }

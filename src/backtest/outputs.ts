@@ -97,7 +97,7 @@ export async function backtestToFiles(
       ...options,
       values: undefined,
       bySymbol: options.bySymbol || report !== undefined,
-      onBatch,
+      onBatch: named.length > 0 || tally ? onBatch : undefined,
       onSignal,
     });
     await signals?.write(signalTable.take(symbols));

@@ -54,6 +54,6 @@ export async function exit(status: number): Promise<void> {
 
 function exitNow(status: number): void {
   removePartialFiles();
-  if (hasPendingCalls()) exitWithoutWaiting(status);
+  process.once('exit', () => hasPendingCalls() && exitWithoutWaiting(status));
   process.exit(status);
 }

@@ -1,6 +1,7 @@
 import type { WindowPlan } from '../engine/window-plan.js';
+import { addCounts } from '../market/counts.js';
 import { SymbolTable } from '../market/symbols.js';
-import { addSkips, COLUMN_NAMES, type TickBatch, tickColumns, type VenueGap } from '../market/ticks.js';
+import { COLUMN_NAMES, type TickBatch, tickColumns, type VenueGap } from '../market/ticks.js';
 import { Coverage } from './coverage.js';
 import { type Reading, readRecords } from './reader.js';
 import type { Stream } from './stream.js';
@@ -56,7 +57,7 @@ function join(batches: readonly StreamBatch[], length: number): StreamBatch {
   let offset = 0;
   for (const batch of batches) {
     for (const name of COLUMN_NAMES) columns[name].set(batch[name], offset);
-    addSkips(skipped, batch.skipped);
+    addCounts(skipped, batch.skipped);
     offset += batch.length;
   }
   return { ...batches[0], ...columns, skipped, tradeId: undefined, seq: batches[batches.length - 1].seq };

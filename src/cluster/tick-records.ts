@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { decodeBatch, encodeBatch } from '../market/batch-codec.js';
+import { addCounts } from '../market/counts.js';
 import type { SymbolTable } from '../market/symbols.js';
-import { addSkips, COLUMN_NAMES, type TickBatch, type TickColumns, type VenueGap } from '../market/ticks.js';
+import { COLUMN_NAMES, type TickBatch, type TickColumns, type VenueGap } from '../market/ticks.js';
 import { partitionOf } from './partitions.js';
 import { gather, globalize, RecordSymbols } from './record-symbols.js';
 
@@ -24,7 +25,7 @@ export class TickSplitter {
     const positions = this.positionsByPartition(batch);
     const allGaps = (batch.gaps ?? []).map((gap) => (gap.symbol === undefined ? { ...gap, id: randomUUID() } : gap));
     const others = this.partitions.reduce((rest, partition) => rest - positions[partition].length, batch.length);
-    const allSkipped = addSkips(others > 0 ? { 'other-symbol': others } : {}, batch.skipped);
+    const allSkipped = addCounts(others > 0 ? { 'other-symbol': others } : {}, batch.skipped);
     return this.partitions.map((partition, index) => {
       const own = positions[partition];
       const gaps = allGaps.filter(({ symbol }) => !symbol || partitionOf(symbol, this.partitionCount) === partition);

@@ -18,13 +18,14 @@ export class Ledger {
   private readonly histories: SymbolHistory[] = [];
   private readonly sorter: TickSorter;
   private touched: SymbolHistory[] = [];
-  private ringSlots = 0;
+  private readonly ringSlots: BigInt64Array;
   private spans = new Uint32Array(0);
 
   constructor(
     private readonly plan: WindowPlan,
     private readonly settings: Settings,
   ) {
+    this.ringSlots = settings.ringSlots ?? new BigInt64Array(1);
     this.sorter = new TickSorter(settings.rows === 'trades' || settings.rows === 'all', (id, ask) =>
       this.admitAsk(id, ask),
     );
@@ -36,7 +37,7 @@ export class Ledger {
     while (histories.length < ticks.symbols.length) {
       const history = new SymbolHistory(histories.length, plan);
       histories.push(history);
-      this.ringSlots += history.capacity;
+      this.addSlots(history.capacity);
     }
     const { rows, counts, sampled, clockUs, newTrades, touchedIds, trades } = sorter.sort(ticks);
     this.touched = touchedIds.map((id) => histories[id]);
@@ -69,14 +70,18 @@ export class Ledger {
   }
 
   private resize(history: SymbolHistory, capacity: number): void {
-    this.ringSlots += capacity - history.capacity;
     const { maxHistoryMb } = this.settings;
-    if (this.ringSlots * SLOT_BYTES > maxHistoryMb * 2 ** 20) {
+    if (this.addSlots(capacity - history.capacity) * SLOT_BYTES > maxHistoryMb * 2 ** 20) {
       throw new InputError(
         `The windows' trades need more than ${maxHistoryMb} MB; use shorter windows, or raise --max-history-mb.`,
       );
     }
     history.resize(capacity);
+  }
+
+  /** Returns how many there are then. */
+  private addSlots(slots: number): number {
+    return Number(Atomics.add(this.ringSlots, 0, BigInt(slots))) + slots;
   }
 
   private appendTrades(trades: Float64Array): void {

@@ -36,17 +36,21 @@ export interface EngineOptions {
   readonly tolerance?: number;
   /** The most memory that the windows' trades may take on the host. */
   readonly maxHistoryMb?: number;
+  /** @internal The count of history's slots, where several engines share that limit. */
+  readonly ringSlots?: BigInt64Array;
   /** How long a batch may take on the device before the CPU engine takes over. */
   readonly deviceTimeoutMs?: number;
   /** Receives one-line notices, such as a change of engine. By default they go to standard error. */
   readonly onNotice?: (notice: string) => void;
 }
 
-type Defaulted = Required<Omit<EngineOptions, 'windows' | 'session' | 'precision' | 'tolerance'>>;
+type Defaulted = Required<Omit<EngineOptions, 'windows' | 'session' | 'precision' | 'tolerance' | 'ringSlots'>>;
 
 export interface Settings extends Defaulted, Pick<EngineOptions, 'precision' | 'tolerance'> {
   readonly windows: readonly WindowSpec[];
   readonly session: Session | undefined;
+  /** @internal */
+  readonly ringSlots?: BigInt64Array;
 }
 
 /** Checks the options and fills in defaults. */
@@ -65,6 +69,7 @@ export function resolveSettings(options: EngineOptions): Settings {
     check: options.check ?? 'sample',
     tolerance: options.tolerance,
     maxHistoryMb: options.maxHistoryMb ?? 4096,
+    ringSlots: options.ringSlots,
     deviceTimeoutMs: options.deviceTimeoutMs ?? 60_000,
     onNotice: options.onNotice ?? ((notice) => console.error(notice)),
   };

@@ -51,7 +51,7 @@ export interface ReadOptions extends FieldOptions {
   /** A large CSV is scanned on the OpenCL device too, unless the engine is `cpu`. */
   readonly engine?: 'auto' | 'opencl' | 'cpu';
   readonly device?: string | number;
-  /** Worker threads that scan a large text file. By default one a core, up to 8; 0 scans on the main thread alone. */
+  /** Worker threads for a large file: all for text, and half for Arrow or Parquet. By default one a core, up to 8; 0 reads on the main thread alone. */
   readonly threads?: number;
   /** Called once for each file, before its ticks. */
   readonly onSource?: (source: SourceInfo) => void;

@@ -43,11 +43,8 @@ async function readFormat(
       `${reading.label} is a zip, which can be read only as a file of its own; save or unpack it first.`,
     );
   }
-  if (source.startsWith(PARQUET_MAGIC)) {
-    return (await import('./columnar/read-parquet.js')).readParquet(source, path, reading);
-  }
-  if (ARROW_MAGICS.some((magic) => source.startsWith(magic))) {
-    return (await import('./columnar/read-arrow.js')).readArrow(source, path, reading);
-  }
+  const isArrow = ARROW_MAGICS.some((magic) => source.startsWith(magic));
+  if (isArrow || source.startsWith(PARQUET_MAGIC))
+    return (await import('./columnar/read-table.js')).readTable(isArrow ? 'Arrow' : 'Parquet', source, path, reading);
   return readText(source, reading);
 }

@@ -1,4 +1,5 @@
-import { addSkips, type SkipCounts, type TickBatch } from '../market/ticks.js';
+import { addCounts } from '../market/counts.js';
+import type { SkipCounts, TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { tickSchema, tickTable } from './output/tables.js';
@@ -25,7 +26,7 @@ export async function writeTicks(
       await writer.begin(tickSchema(withExchange), batch.zone);
       await writer.write(tickTable(batch, withExchange));
       written.ticks += batch.length;
-      addSkips(written.skipped, batch.skipped);
+      addCounts(written.skipped, batch.skipped);
       if (batch.zone === undefined)
         losses.add(`The sources' time zones differ, so ${path} has none; give --session when you read it.`);
       else if (batch.zone !== UTC && !writer.storesZone) {

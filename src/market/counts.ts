@@ -7,3 +7,12 @@ export function count(value: number): string {
 export function counted(value: number, noun: string): string {
   return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 }
+
+/** Adds each of `more` to the same member of `total`, and returns `total`. */
+export function addCounts<Counts extends Partial<Record<string, number>>>(
+  total: Counts,
+  more: Readonly<Counts>,
+): Counts {
+  for (const [name, value = 0] of Object.entries(more)) Object.assign(total, { [name]: (total[name] ?? 0) + value });
+  return total;
+}

@@ -99,20 +99,13 @@ export function copyTicks(source: TickColumns, start: number, end: number, lengt
   return copy;
 }
 
-/** The first ticks, without a copy. */
-export function firstTicks(source: TickColumns, length: number): TickColumns {
+/** The first ticks, from `start` on, without a copy. */
+export function firstTicks(source: TickColumns, length: number, start = 0): TickColumns {
   return {
     ...source,
-    ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, source[name].subarray(0, length)])),
+    ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, source[name].subarray(start, start + length)])),
     length,
   };
-}
-
-export function addSkips(total: SkipCounts, more: Readonly<SkipCounts>): SkipCounts {
-  for (const [reason, count] of Object.entries(more) as [SkipReason, number][]) {
-    total[reason] = (total[reason] ?? 0) + count;
-  }
-  return total;
 }
 
 /** An exchange's letter or small number as one byte; zero for anything else. */

@@ -1,5 +1,12 @@
+import { addCounts } from './counts.js';
 import type { RowBatch } from './rows.js';
-import { addSkips, type SkipCounts } from './ticks.js';
+import type { SkipCounts } from './ticks.js';
+
+/** The part of `Totals` that goes from one thread to another. */
+export type Counted = Pick<
+  Totals,
+  'symbols' | 'trades' | 'quotes' | 'otherQuotes' | 'late' | 'gaps' | 'skipped' | 'check'
+>;
 
 /** What a run has seen so far. */
 export class Totals {
@@ -36,8 +43,15 @@ export class Totals {
     this.otherQuotes += counts.otherQuotes;
     this.late += counts.late;
     this.gaps += gaps.length;
-    addSkips(this.skipped, counts.skipped);
+    addCounts(this.skipped, counts.skipped);
     this.check.checked += checked;
     for (const { kind } of divergences) this.check[kind]++;
+  }
+
+  /** Takes in those of other symbols. */
+  addAll({ skipped, check, ...counts }: Counted): void {
+    addCounts<Omit<Counted, 'skipped' | 'check'>>(this, counts);
+    addCounts(this.skipped, skipped);
+    addCounts(this.check, check);
   }
 }

@@ -23,6 +23,11 @@ interface Common {
 
 const modules = new Map<string, object>();
 
+/** Copies the columns that the loops read, which are all but the bids' sizes. */
+export function copyForLoops(from: TickColumns, start: number, end: number, into: TickColumns, at: number): void {
+  for (const name of COLUMN_NAMES) if (name !== 'bidSize') into[name].set(from[name].subarray(start, end), at);
+}
+
 /** An instance of one of the loops in wasm/, which work through a batch a tile at a time. */
 export class Wasm<Exports> {
   readonly exports: Exports & Common;
@@ -53,9 +58,7 @@ export class Wasm<Exports> {
   forEachTile(source: TickColumns, work: (length: number) => void): void {
     for (let start = 0; start < source.length; start += this.tileLength) {
       const end = Math.min(source.length, start + this.tileLength);
-      const { ticks } = this;
-      // No loop reads the bids' sizes.
-      for (const name of COLUMN_NAMES) if (name !== 'bidSize') ticks[name].set(source[name].subarray(start, end));
+      copyForLoops(source, start, end, this.ticks, 0);
       work(end - start);
     }
   }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { ClusteredMean } from '../../src/backtest/markouts/statistics.js';
+import { ClusteredMean } from '../../src/backtest/markouts/clustered-mean.js';
 import { backtest, generateMarket, pulled, sweep } from '../../src/index.js';
 import { seededRandom } from '../../src/market/random.js';
 import { tickwright } from '../support/command.js';

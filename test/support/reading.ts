@@ -1,5 +1,5 @@
 import { readTicks } from '../../src/index.js';
-import { addSkips } from '../../src/market/ticks.js';
+import { addCounts } from '../../src/market/counts.js';
 import { scratchFile } from './files.js';
 import { collect, ticksOf } from './ticks.js';
 
@@ -8,7 +8,7 @@ export async function read(paths, options = {}) {
   const batches = await collect(readTicks(paths, { ...options, onSource: (source) => sources.push(source) }));
   return {
     ticks: ticksOf(batches),
-    skipped: batches.reduce((all, { skipped }) => addSkips(all, skipped), {}),
+    skipped: batches.reduce((all, { skipped }) => addCounts(all, skipped), {}),
     sources,
     zone: batches[0].zone,
   };

@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { LiveFeed } from '../../src/feeds/live-feed.js';
-import { addSkips } from '../../src/market/ticks.js';
+import { addCounts } from '../../src/market/counts.js';
 import { realData } from './files.js';
 import { ticksOf } from './ticks.js';
 
@@ -64,7 +64,7 @@ export function recordFeed(options) {
     ended,
     ticks: () => ticksOf(batches),
     gaps: () => batches.flatMap(({ gaps = [] }) => gaps),
-    skipped: () => batches.reduce((total, { skipped }) => addSkips(total, skipped), {}),
+    skipped: () => batches.reduce((total, { skipped }) => addCounts(total, skipped), {}),
   };
 }
 

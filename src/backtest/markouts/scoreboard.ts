@@ -1,25 +1,12 @@
 import { withRoom } from '../../engine/scratch.js';
 import { Session } from '../../market/session.js';
+import { hashSymbol } from '../../market/symbols.js';
 import { UTC, Zone } from '../../market/zone.js';
 import { BASELINE, type Markout, markoutOf, type Position } from './position.js';
 import { type Followed, PositionBook } from './position-book.js';
+import { type RuleSummary, type Scores, type SignalSums, summariseSignals } from './scores.js';
 import { type LeftOutReason, type MarkoutSettings, STRATA_PER_SYMBOL, stratumOf } from './settings.js';
-import { MarkoutStatistics, type MarkoutSummary } from './statistics.js';
-
-export interface SignalCounts {
-  readonly signals: number;
-  readonly alerts: number;
-}
-
-export interface SignalSummary extends SignalCounts {
-  /** By horizon, as the user typed it. */
-  readonly markouts: Record<string, MarkoutSummary>;
-}
-
-export interface RuleSummary extends SignalSummary {
-  /** Those with a signal. They have markouts if `bySymbol` was asked for. */
-  readonly symbols: Record<string, SignalCounts & Partial<SignalSummary>>;
-}
+import { MarkoutStatistics } from './statistics.js';
 
 /** A position that followed a signal, and its markouts by horizon. */
 export type OnScored = (position: Position, markouts: Markouts) => void;
@@ -38,11 +25,11 @@ class Tally {
 
   constructor(readonly byHorizon: readonly MarkoutStatistics[]) {}
 
-  add(position: Position, markouts: Markouts, stratum: number): void {
+  add(position: Position, markouts: Markouts, stratum: number, serial: number): void {
     this.signals++;
     this.alerts += position.tag & 1;
     for (let horizon = 0; horizon < this.byHorizon.length; horizon++)
-      this.byHorizon[horizon].add(markouts[horizon], position.clockUs, stratum);
+      this.byHorizon[horizon].add(markouts[horizon], position.clockUs, stratum, serial);
   }
 }
 
@@ -89,17 +76,18 @@ export class Scoreboard {
     this.book.add(batch);
   }
 
-  finish(): SignalSummary & { readonly rules: Record<string, RuleSummary> } {
+  finish(): Scores {
     this.book.finish();
-    const rules = this.rules.map(({ name, tally, symbols }) => {
-      const busiestFirst = [...symbols].sort(([, a], [, b]) => b.signals - a.signals);
-      const ofSymbols = busiestFirst.map(([id, own]) => [
-        this.symbols[id],
-        this.options.bySymbol ? this.summarise(own) : { signals: own.signals, alerts: own.alerts },
-      ]);
-      return [name, { ...this.summarise(tally), symbols: Object.fromEntries(ofSymbols) }];
-    });
-    return { ...this.summarise(this.total), rules: Object.fromEntries(rules) };
+    const ofSymbol = (own: Tally): RuleSummary['symbols'][string] =>
+      this.options.bySymbol
+        ? summariseSignals([this.sumsOf(own)], this.settings)
+        : { signals: own.signals, alerts: own.alerts };
+    const rules = this.rules.map(({ name, tally, symbols }) => ({
+      name,
+      sums: this.sumsOf(tally),
+      symbols: [...symbols].map(([id, own]) => [this.symbols[id], ofSymbol(own)] as const),
+    }));
+    return { total: this.sumsOf(this.total), rules };
   }
 
   private newTally(medianLimit: number, firstStratum = 0): Tally {
@@ -131,18 +119,21 @@ export class Scoreboard {
       symbols.get(symbolId) ??
       (this.options.bySymbol ? this.newTally(MEDIAN_LIMIT.symbol, stratumOf(symbolId, 0)) : new Tally([]));
     if (ofSymbol.signals === 0) symbols.set(symbolId, ofSymbol);
-    ofSymbol.add(position, markouts, stratum);
-    tally.add(position, markouts, stratum);
-    if (tally !== this.total) this.total.add(position, markouts, stratum);
+    // It counts from the symbol's hash, so that a median's sample does not favour each symbol's first signal.
+    const serial = (hashSymbol(this.symbols[symbolId]) >>> 4) + ofSymbol.signals;
+    ofSymbol.add(position, markouts, stratum, serial);
+    tally.add(position, markouts, stratum, serial);
+    if (tally !== this.total) this.total.add(position, markouts, stratum, serial);
     this.onScored?.(position, markouts);
   }
 
-  private summarise({ signals, alerts, byHorizon }: Tally): SignalSummary {
-    const markouts = this.settings.horizons.map(({ label }, horizon) => {
-      const baselineOf = (stratum: number): number =>
-        this.baselines[this.baselineAt(stratum, horizon) + 1] / this.baselines[this.baselineAt(stratum, horizon)];
-      return [label, byHorizon[horizon].summary(baselineOf, this.settings.costBps)];
-    });
-    return { signals, alerts, markouts: Object.fromEntries(markouts) };
+  private sumsOf({ signals, alerts, byHorizon }: Tally): SignalSums {
+    const sums = byHorizon.map((statistics, horizon) =>
+      statistics.sums(
+        (stratum) =>
+          this.baselines[this.baselineAt(stratum, horizon) + 1] / this.baselines[this.baselineAt(stratum, horizon)],
+      ),
+    );
+    return { signals, alerts, byHorizon: sums };
   }
 }

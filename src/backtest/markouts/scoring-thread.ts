@@ -1,15 +1,16 @@
 import { on } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { BYTES_PER_TICK, COLUMN_NAMES, tickColumns } from '../../market/ticks.js';
+import { BYTES_PER_TICK, tickColumns } from '../../market/ticks.js';
+import { copyForLoops } from '../../market/wasm.js';
 import type { Followed } from './position-book.js';
 import type { Scoreboard } from './scoreboard.js';
+import type { Scores } from './scores.js';
 
 /** A thread runs JavaScript, so this names the built file from the source too. */
 const WORKER_FILE = new URL('../../../dist/backtest/markouts/scoring-worker.js', import.meta.url);
 const BATCHES_IN_FLIGHT = 3;
 
 export type ScoreboardArguments = ConstructorParameters<typeof Scoreboard>;
-export type Scores = ReturnType<Scoreboard['finish']>;
 
 /** A batch as it goes to the thread. */
 export interface Posted extends Omit<Followed, 'ticks'> {
@@ -37,7 +38,7 @@ export class ScoringThread {
     // Shared memory would spare the transfers, but V8 copies to and from it several times more slowly.
     const buffer = returned?.byteLength >= bytes ? returned : new ArrayBuffer(Math.ceil(1.25 * bytes));
     const columns = tickColumns(ticks.length, buffer);
-    for (const name of COLUMN_NAMES) if (name !== 'bidSize') columns[name].set(ticks[name]);
+    copyForLoops(ticks, 0, ticks.length, columns, 0);
     const newSymbols = ticks.symbols.slice(this.knownSymbols);
     this.knownSymbols = ticks.symbols.length;
     const posted: Posted = { ...rest, ticks: { ...columns, zone: ticks.zone, gaps: ticks.gaps }, newSymbols };

@@ -4,7 +4,8 @@ import type { Signal } from '../../market/signal.js';
 import type { Position } from './position.js';
 import type { Followed } from './position-book.js';
 import { type Markouts, Scoreboard, signalTag } from './scoreboard.js';
-import { type Scores, ScoringThread } from './scoring-thread.js';
+import type { Scores } from './scores.js';
+import { ScoringThread } from './scoring-thread.js';
 import type { MarkoutSettings } from './settings.js';
 
 /** A first batch this large suggests a run long enough to repay a thread. */
@@ -29,6 +30,8 @@ export interface ScoredSignal extends Offer {
 
 export interface ScoringOptions {
   readonly session?: string;
+  /** With 0, signals are not scored on a thread of their own. */
+  readonly threads?: number;
   /** Gives each symbol's markouts too. */
   readonly bySymbol?: boolean;
   /** Receives each signal once its markouts are known. */
@@ -64,8 +67,8 @@ export class Scoring {
 
   private open(firstBatchTicks: number): Scoreboard | ScoringThread {
     const { ruleNames, settings } = this;
-    const { session, bySymbol, onSignal } = this.options;
-    if (!onSignal && firstBatchTicks >= THREAD_WORTHY_TICKS && availableParallelism() > 1)
+    const { session, bySymbol, onSignal, threads } = this.options;
+    if (threads !== 0 && !onSignal && firstBatchTicks >= THREAD_WORTHY_TICKS && availableParallelism() > 1)
       return new ScoringThread([ruleNames, settings, { session, bySymbol }]);
     return new Scoreboard(ruleNames, settings, { session, bySymbol }, onSignal && this.list.bind(this));
   }

@@ -1,5 +1,7 @@
 import { withRoom } from '../../engine/scratch.js';
-import { Thinned } from '../../market/thinned.js';
+import { addCounts } from '../../market/counts.js';
+import { ClusteredMean, type ClusteredSums } from './clustered-mean.js';
+import { MedianSample, type Sampled } from './median-sample.js';
 import type { Markout } from './position.js';
 import type { LeftOutReason } from './settings.js';
 
@@ -19,79 +21,43 @@ export interface MarkoutSummary {
   readonly leftOut: Partial<Record<LeftOutReason, number>>;
 }
 
-const GROUPS = 64;
-/** Student's t at 97.5%, by degrees of freedom. Beyond these, a short series is within 0.01. */
-const T_QUANTILES = [12.706, 4.303, 3.182, 2.776, 2.571];
-
-/**
- * A mean whose interval allows for overlap. Time is cut into blocks one horizon long, so markouts can overlap
- * only within a block or with the next; the blocks, folded into 64 groups, are the units of the variance.
- */
-export class ClusteredMean {
-  count = 0;
-  sum = 0;
-  /** A count and a sum for each group. */
-  private readonly groups = new Float64Array(2 * GROUPS);
-
-  constructor(private readonly horizonUs: number) {}
-
-  get mean(): number {
-    return this.count > 0 ? this.sum / this.count : 0;
-  }
-
-  add(value: number, timeUs: number): void {
-    const group = Math.floor(timeUs / this.horizonUs) & (GROUPS - 1);
-    this.groups[2 * group]++;
-    this.groups[2 * group + 1] += value;
-    this.count++;
-    this.sum += value;
-  }
-
-  /** Undefined with fewer than three groups. */
-  interval(): [low: number, high: number] | undefined {
-    const { groups, mean } = this;
-    const residual = (group: number): number => groups[2 * (group % GROUPS) + 1] - mean * groups[2 * (group % GROUPS)];
-    let [used, own, withNext] = [0, 0, 0];
-    for (let group = 0; group < GROUPS; group++) {
-      used += Number(groups[2 * group] > 0);
-      own += residual(group) ** 2;
-      withNext += residual(group) * residual(group + 1);
-    }
-    if (used < 3) return undefined;
-    const freedom = used - 1;
-    const error = Math.sqrt(((own + 2 * Math.max(0, withNext)) * used) / freedom) / this.count;
-    const margin = (T_QUANTILES[freedom - 1] ?? 1.96 + 2.372 / freedom + 3.2 / freedom ** 2) * error;
-    return [mean - margin, mean + margin];
-  }
+/** What a summary is made from. It is plain data, and that of different symbols can be added up. */
+export interface MarkoutSums {
+  readonly values: ClusteredSums;
+  readonly sample: Sampled;
+  readonly leftOut: MarkoutSummary['leftOut'];
+  readonly wins: number;
+  readonly withMid: { readonly count: number; readonly moveSum: number; readonly markoutSum: number };
+  readonly baseline: { readonly count: number; readonly sum: number };
 }
 
 /** The markouts of some signals at one horizon. */
 export class MarkoutStatistics {
   private readonly values: ClusteredMean;
-  private readonly sample: Thinned<number>;
+  private readonly sample: MedianSample;
   private readonly leftOut: MarkoutSummary['leftOut'] = {};
   private wins = 0;
   private readonly withMid = { count: 0, moveSum: 0, markoutSum: 0 };
   /** How many markouts each stratum has, from `firstStratum` on. */
   private weights = new Uint32Array(0);
 
-  /** The median is exact up to `medianLimit` markouts, and of an evenly spaced sample beyond. */
+  /** The median is exact up to `medianLimit` markouts, and of a sample beyond. */
   constructor(
     horizonUs: number,
     medianLimit: number,
     private readonly firstStratum: number,
   ) {
     this.values = new ClusteredMean(horizonUs);
-    this.sample = new Thinned(medianLimit);
+    this.sample = new MedianSample(medianLimit);
   }
 
-  add(markout: Markout | LeftOutReason, clockUs: number, stratum: number): void {
+  add(markout: Markout | LeftOutReason, clockUs: number, stratum: number, serial: number): void {
     if (typeof markout === 'string') {
       this.leftOut[markout] = (this.leftOut[markout] ?? 0) + 1;
       return;
     }
     this.values.add(markout.bps, clockUs);
-    this.sample.add(markout.bps);
+    this.sample.add(markout.bps, serial);
     this.wins += Number(markout.bps > 0);
     this.weights = withRoom(this.weights, stratum - this.firstStratum + 1);
     this.weights[stratum - this.firstStratum]++;
@@ -102,27 +68,44 @@ export class MarkoutStatistics {
   }
 
   /** `baselineOf` gives a stratum's mean, or NaN. */
-  summary(baselineOf: (stratum: number) => number, costBps: number): MarkoutSummary {
-    const { values, withMid, leftOut } = this;
-    const sorted = Float64Array.from(this.sample.items).sort();
-    let [baselineSum, baselineWeight] = [0, 0];
+  sums(baselineOf: (stratum: number) => number): MarkoutSums {
+    const { values, sample, leftOut, wins, withMid } = this;
+    const baseline = { count: 0, sum: 0 };
     this.weights.forEach((weight, index) => {
       const baselineBps = weight > 0 ? baselineOf(this.firstStratum + index) : Number.NaN;
       if (Number.isNaN(baselineBps)) return;
-      baselineSum += weight * baselineBps;
-      baselineWeight += weight;
+      baseline.sum += weight * baselineBps;
+      baseline.count += weight;
     });
-    const known = (value: number): number | undefined => (Number.isFinite(value) ? value : undefined);
-    return {
-      count: values.count,
-      meanBps: values.mean,
-      medianBps: known((sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2),
-      hitRate: known(this.wins / values.count),
-      intervalBps: values.interval(),
-      midMoveBps: known(withMid.moveSum / withMid.count),
-      spreadPaidBps: known((withMid.moveSum - withMid.markoutSum) / withMid.count - costBps),
-      baselineBps: known(baselineSum / baselineWeight),
-      leftOut,
-    };
+    return { values, sample, leftOut, wins, withMid, baseline };
   }
+}
+
+export function summariseMarkouts(parts: readonly MarkoutSums[], horizonUs: number, costBps: number): MarkoutSummary {
+  const values = new ClusteredMean(horizonUs);
+  const sample = new MedianSample(parts[0].sample.limit);
+  const leftOut: MarkoutSummary['leftOut'] = {};
+  const withMid = { count: 0, moveSum: 0, markoutSum: 0 };
+  const baseline = { count: 0, sum: 0 };
+  let wins = 0;
+  for (const part of parts) {
+    values.addAll(part.values);
+    sample.addAll(part.sample);
+    addCounts(leftOut, part.leftOut);
+    addCounts(withMid, part.withMid);
+    addCounts(baseline, part.baseline);
+    wins += part.wins;
+  }
+  const known = (value: number): number | undefined => (Number.isFinite(value) ? value : undefined);
+  return {
+    count: values.count,
+    meanBps: values.mean,
+    medianBps: known(sample.median),
+    hitRate: known(wins / values.count),
+    intervalBps: values.interval(),
+    midMoveBps: known(withMid.moveSum / withMid.count),
+    spreadPaidBps: known((withMid.moveSum - withMid.markoutSum) / withMid.count - costBps),
+    baselineBps: known(baseline.sum / baseline.count),
+    leftOut: Object.fromEntries(Object.entries(leftOut).sort()),
+  };
 }

@@ -5,7 +5,7 @@ import { fixed } from '../../charts/text-table.js';
 import { count, counted } from '../../market/counts.js';
 import type { RowBatch } from '../../market/rows.js';
 import { durationUs } from '../../market/time.js';
-import type { RuleSummary } from '../markouts/scoreboard.js';
+import type { RuleSummary } from '../markouts/scores.js';
 import type { MarkoutSummary } from '../markouts/statistics.js';
 import { explainNoRows, type Summary } from '../summary.js';
 import { divergenceGrid, ruleGrids, summaryFacts, windowGrid } from '../summary-text.js';

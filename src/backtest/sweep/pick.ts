@@ -1,4 +1,4 @@
-import { ClusteredMean } from '../markouts/statistics.js';
+import { ClusteredMean } from '../markouts/clustered-mean.js';
 import { BASELINE_COUNT, BASELINE_SUM, COUNT, cellAt, type Grid, PER_HORIZON, SUM, SUM_OF_SQUARES } from './grid.js';
 import type { Tapes } from './load-tapes.js';
 import { TIME_US } from './tape.js';

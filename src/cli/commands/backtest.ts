@@ -17,10 +17,12 @@ import {
 } from '../flags.js';
 import { notify, printJson, withProgress } from '../terminal.js';
 import { examples, type FileFlags, filesOf } from '../usage.js';
+import { whole } from '../values.js';
 
 interface Flags extends ReadFlags, EngineFlags, RuleFlags, MarkoutFlags, FileFlags, BacktestOutputs {
   readonly json?: boolean;
   readonly bySymbol?: boolean;
+  readonly lanes?: number;
 }
 
 export function defineBacktest(program: Command): void {
@@ -36,6 +38,11 @@ export function defineBacktest(program: Command): void {
     .option('--alerts <file>', 'write the alerts as JSON Lines')
     .option('--divergences <file>', 'write the divergence records as JSON Lines')
     .option('--report <file>', 'write a page of charts and tables')
+    .option(
+      '--lanes <n>',
+      'threads that share the symbols, if no file is written (default: by cores and size)',
+      whole(1, 64),
+    )
     .addHelpText(
       'after',
       examples(
@@ -58,6 +65,7 @@ async function run(named: string[], flags: Flags): Promise<void> {
     ...markoutOptions(flags),
     rules: ruleOptions(flags),
     bySymbol: flags.bySymbol,
+    lanes: flags.lanes,
     onNotice: notify,
   };
   const usesStandardOutput = outputPaths(flags).includes('-');

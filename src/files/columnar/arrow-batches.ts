@@ -1,4 +1,4 @@
-import type { FileHandle } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
 import type * as Compressors from 'hyparquet-compressors';
@@ -22,14 +22,38 @@ async function registerCodecs(): Promise<void> {
   arrow.compressionRegistry.set(arrow.CompressionType.ZSTD, { decode: (bytes) => decompressZstd(bytes) });
 }
 
-/** With its handle, a file is read a batch at a time; without, the library has to hold all of it. */
-export async function openBatches(source: ByteSource, file: FileHandle | undefined): Promise<Arrow.RecordBatchReader> {
+export interface Batches {
+  readonly schema: Arrow.Schema;
+  /** Known only of a file, and only there can some be left out. */
+  readonly count?: number;
+  read(isWanted: (index: number) => boolean): Promise<Arrow.RecordBatchReader>;
+  close?(): Promise<void>;
+}
+
+/** Given a file in this way, the library has to hold all of it. */
+export async function batchesOfStream(source: ByteSource): Promise<Batches> {
+  await registerCodecs();
+  const reader = await (await arrow.RecordBatchReader.from(source.chunks())).open();
+  return { schema: reader.schema, read: async () => reader };
+}
+
+export async function batchesOfFile(path: string): Promise<Batches> {
   await registerCodecs();
   const { RecordBatchReader } = arrow;
-  if (!file) return (await RecordBatchReader.from(source.chunks())).open();
-  const { footer } = (await (await RecordBatchReader.from(file)).open()) as Arrow.AsyncRecordBatchFileReader;
-  if (!footer) throw new Error('it has no index');
-  return (await RecordBatchReader.from(messagesOf(file, footer))).open();
+  const file = await open(path);
+  try {
+    const { footer } = (await (await RecordBatchReader.from(file)).open()) as Arrow.AsyncRecordBatchFileReader;
+    if (!footer) throw new Error('it has no index');
+    return {
+      schema: footer.schema,
+      count: footer.numRecordBatches,
+      read: async (isWanted) => (await RecordBatchReader.from(messagesOf(file, footer, isWanted))).open(),
+      close: () => file.close(),
+    };
+  } catch (error) {
+    await file.close();
+    throw error;
+  }
 }
 
 /** Nothing may read the batch afterwards. */
@@ -41,7 +65,11 @@ export function recycle({ data }: Arrow.RecordBatch): void {
  * A file as a stream, read one message ahead. The library's own file reader takes fresh memory for each batch, and
  * collecting that costs more than reading it.
  */
-async function* messagesOf(file: FileHandle, footer: Footer): AsyncGenerator<Uint8Array> {
+async function* messagesOf(
+  file: FileHandle,
+  footer: Footer,
+  isWanted: (index: number) => boolean,
+): AsyncGenerator<Uint8Array> {
   const { size } = await file.stat();
   async function read({ offset, metaDataLength, bodyLength }: Block): Promise<Uint8Array> {
     const length = metaDataLength + bodyLength;
@@ -51,7 +79,10 @@ async function* messagesOf(file: FileHandle, footer: Footer): AsyncGenerator<Uin
   }
   yield new arrow.RecordBatchStreamWriter().reset(undefined, footer.schema).toUint8Array(true);
   let reading: Promise<Uint8Array> | undefined;
-  for (const block of [...footer.dictionaryBatches(), ...footer.recordBatches()]) {
+  for (const block of [
+    ...footer.dictionaryBatches(),
+    ...[...footer.recordBatches()].filter((_, index) => isWanted(index)),
+  ]) {
     const before = await reading;
     reading = read(block);
     // It is awaited only in its turn, which may never come.

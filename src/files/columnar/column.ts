@@ -13,6 +13,13 @@ export interface Column {
   readonly packed?: { readonly bytes: Uint8Array; readonly offsets: Int32Array };
 }
 
+/** `Float64Array.from` takes ten times as long. */
+export function doublesOf(length: number, valueAt: (row: number) => number): Float64Array {
+  const doubles = new Float64Array(length);
+  for (let row = 0; row < length; row++) doubles[row] = valueAt(row);
+  return doubles;
+}
+
 export function timeColumn(values: Float64Array | BigInt64Array, needs: number, unit: TimeUnit = 'us'): Column {
   function text(row: number): string {
     const timeUs = countToUs(values[row], unit);

@@ -1,13 +1,10 @@
 import { arrayBuffer } from 'node:stream/consumers';
 import { asyncBufferFromFile, parquetMetadataAsync, parquetScan, parquetSchema, type SchemaElement } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
-import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
-import type { Reading } from '../reading.js';
-import { type Column, countToUs, dateColumn, float32Text, type TimeUnit, timeColumn } from './column.js';
-import { ColumnReader, damaged } from './column-reader.js';
-import { storedZone } from './stored-format.js';
+import { type Column, countToUs, dateColumn, doublesOf, float32Text, type TimeUnit, timeColumn } from './column.js';
+import type { Table } from './table.js';
 
 const TIME_UNITS: Record<string, TimeUnit> = { MILLIS: 'ms', MICROS: 'us', NANOS: 'ns' };
 /** The library's own would give dates, which lose the microseconds. */
@@ -18,36 +15,28 @@ const parsers = {
   dateFromDays: (days: number) => days,
 };
 
-/** Parquet, a row group at a time. Its index is at its end, so a pipe has to be held whole. */
-export async function* readParquet(
-  source: ByteSource,
-  path: string | undefined,
-  reading: Reading,
-): AsyncGenerator<TickBatch> {
-  try {
-    const file = path === undefined ? await arrayBuffer(source.chunks()) : await asyncBufferFromFile(path);
-    const metadata = await parquetMetadataAsync(file);
-    const elements = parquetSchema(metadata).children.map(({ element }) => element);
-    const stored = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value]));
-    const reader = new ColumnReader(
-      elements.map(({ name }) => name),
-      storedZone(stored, reading.label),
-      reading,
-    );
-    const used = reader.used.map((position) => elements[position]);
-    const scan = await parquetScan({ file, metadata, compressors, parsers, columns: used.map(({ name }) => name) });
-    for (const range of scan.ranges) {
-      const rowCount = range.rowEnd - range.rowStart;
-      const columns = used.map(async (element) =>
-        toColumn(element, await scan.readColumn({ ...range, column: element.name })),
-      );
-      yield* reader.read(await Promise.all(columns), rowCount);
-      if (path !== undefined) reading.onRead((file.byteLength * rowCount) / Number(metadata.num_rows));
-    }
-    yield* reader.finish();
-  } catch (error) {
-    throw damaged(reading.label, 'Parquet', error);
-  }
+/** Its index is at its end, so a pipe has to be held whole. */
+export async function openParquet(source: ByteSource, path: string | undefined): Promise<Table> {
+  const file = path === undefined ? await arrayBuffer(source.chunks()) : await asyncBufferFromFile(path);
+  const metadata = await parquetMetadataAsync(file);
+  const elements = parquetSchema(metadata).children.map(({ element }) => element);
+  const bytesPerRow = path === undefined ? 0 : file.byteLength / Math.max(1, Number(metadata.num_rows));
+  return {
+    names: elements.map(({ name }) => name),
+    metadata: new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value])),
+    partCount: metadata.row_groups.filter(({ num_rows }) => num_rows > 0).length,
+    async *parts(positions, isWanted) {
+      const used = positions.map((position) => elements[position]);
+      const scan = await parquetScan({ file, metadata, compressors, parsers, columns: used.map(({ name }) => name) });
+      for (const range of scan.ranges.filter((_, index) => isWanted(index))) {
+        const rowCount = range.rowEnd - range.rowStart;
+        const columns = used.map(async (element) =>
+          toColumn(element, await scan.readColumn({ ...range, column: element.name })),
+        );
+        yield { columns: await Promise.all(columns), rowCount, storedBytes: rowCount * bytesPerRow };
+      }
+    },
+  };
 }
 
 function toColumn(
@@ -55,7 +44,9 @@ function toColumn(
   values: ArrayLike<unknown>,
 ): Column {
   const numbers = (convert: (value: bigint) => number, blank: number): Float64Array =>
-    Float64Array.from(values, (value) => (value === null || value === undefined ? blank : convert(value as bigint)));
+    doublesOf(values.length, (row) =>
+      values[row] === null || values[row] === undefined ? blank : convert(values[row] as bigint),
+    );
   if (logical?.type === 'TIMESTAMP' || converted?.startsWith('TIMESTAMP') || type === 'INT96') {
     return timeColumn(
       numbers(Number, Number.NaN),

@@ -1,6 +1,7 @@
+import { addCounts } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
-import { addSkips, type SkipCounts, type TickBatch } from '../../market/ticks.js';
+import type { SkipCounts, TickBatch } from '../../market/ticks.js';
 import type { Input } from '../inputs.js';
 import type { ReadOptions } from '../options.js';
 import { readInput } from '../read-input.js';
@@ -34,7 +35,7 @@ export async function* readMerged(
     let kept: TickBatch[] | undefined = [];
     for await (const batch of readInput(input, { ...shared, label })) {
       survey.add(batch);
-      addSkips(skipped, batch.skipped);
+      addCounts(skipped, batch.skipped);
       zones.add(batch.zone as string);
       if (keptTicks + survey.tickCount > MAX_KEPT_TICKS && sizeBytes !== undefined) kept = undefined;
       if (kept?.push(batch) && survey.tickCount > MAX_HELD_TICKS) throw tooManyHeld();
@@ -49,7 +50,7 @@ export async function* readMerged(
       return kept?.values() ?? readInput(input, { ...shared, label, blockBytes, threads, onSource: () => {} });
     };
     if (survey.tickCount > 0) files.push({ label, index, survey, open });
-    else addSkips(skippedInEmptyFiles, skipped);
+    else addCounts(skippedInEmptyFiles, skipped);
   }
 
   const builder = new TickBuilder(zones.size === 1 ? [...zones][0] : undefined, shared.symbols);

@@ -1,0 +1,117 @@
+import { InputError } from '../../market/errors.js';
+import type { TickBatch } from '../../market/ticks.js';
+import type { ByteSource } from '../byte-source.js';
+import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
+import { makePlan } from '../layouts/plan.js';
+import { type Reading, SymbolRenumbering } from '../reading.js';
+import { ColumnReader, usedPositions } from './column-reader.js';
+import { storedZone } from './stored-format.js';
+import { openTable, type Part, type Table, type TableFormat } from './table.js';
+import { TableCrew } from './table-crew.js';
+
+const SAMPLE_ROWS = 256;
+const NO_ROWS: Part = { columns: [], rowCount: 0, storedBytes: 0 };
+
+/** An Arrow or Parquet file. Of a large one, this thread reads the first part, and other threads the rest. */
+export async function* readTable(
+  format: TableFormat,
+  source: ByteSource,
+  path: string | undefined,
+  reading: Reading,
+): AsyncGenerator<TickBatch> {
+  const crew = path === undefined ? undefined : TableCrew.hire(format, path, reading);
+  let table: Table | undefined;
+  try {
+    table = await openTable(format, source, path);
+    yield* new TableReader(table, reading).batches(crew?.suits(table) ? crew : undefined);
+  } catch (error) {
+    throw damaged(reading.label, format, error);
+  } finally {
+    crew?.close();
+    await table?.close?.();
+  }
+}
+
+class TableReader {
+  private readonly mapping: Mapping;
+  private readonly zone: string | undefined;
+  private readonly used: readonly number[];
+  private readonly renumberings = new Map<object, SymbolRenumbering>();
+  private reader: ColumnReader | undefined;
+  private partsRead = 0;
+  private rowsRead = 0;
+
+  constructor(
+    private readonly table: Table,
+    private readonly reading: Reading,
+  ) {
+    const { names, metadata } = table;
+    this.zone = storedZone(metadata, reading.label);
+    const mapping = mapByPosition(reading.options) ?? mapHeaders(names, reading.options);
+    if (!mapping || mapping.roles.length > names.length) {
+      throw new InputError(`${reading.label} has the columns ${names.join(', ')}; ${HOW_TO_NAME_COLUMNS}.`);
+    }
+    this.mapping = mapping;
+    this.used = usedPositions(mapping.roles);
+  }
+
+  async *batches(crew: TableCrew | undefined): AsyncGenerator<TickBatch> {
+    if (crew) yield* this.readHere((index) => index === 0);
+    if (crew && this.reader) {
+      for await (const [thread, part] of crew.parts(this.reader.plan, 1, this.table.partCount as number)) {
+        for (const batch of part.batches) yield this.renumbered(thread, batch, batch.symbols);
+        this.count(part);
+      }
+    }
+    // The threads stop at a part with a fault. Reading that one here gives the error its row number.
+    const first = this.partsRead;
+    yield* this.readHere((index) => index >= first);
+    // A file with no rows is still announced, and gives one empty batch.
+    if (!this.reader) yield* this.ticksOf(NO_ROWS);
+  }
+
+  private async *readHere(isWanted: (index: number) => boolean): AsyncGenerator<TickBatch> {
+    for await (const part of this.table.parts(this.used, isWanted)) {
+      if (part.rowCount > 0) yield* this.ticksOf(part);
+      this.count(part);
+    }
+  }
+
+  private *ticksOf(part: Part): Generator<TickBatch> {
+    this.reader ??= this.start(part);
+    for (const batch of this.reader.read(part, this.rowsRead))
+      yield this.renumbered(this.reader, batch, batch.symbols.slice(this.renumberings.get(this.reader)?.count));
+  }
+
+  private start({ columns, rowCount }: Part): ColumnReader {
+    const { label, options, onSource } = this.reading;
+    const sample = Array.from({ length: Math.min(rowCount, SAMPLE_ROWS) }, (_, row) =>
+      this.table.names.map((_, position) => columns[this.used.indexOf(position)]?.text(row) ?? ''),
+    );
+    const plan = makePlan(this.mapping, { label, sample, storedZone: this.zone }, options);
+    onSource(plan.source);
+    return new ColumnReader(plan);
+  }
+
+  private renumbered(reader: object, batch: TickBatch, newSymbols: readonly string[]): TickBatch {
+    const renumbering = this.renumberings.get(reader) ?? new SymbolRenumbering(this.reading.symbols);
+    this.renumberings.set(reader, renumbering);
+    renumbering.apply(batch, newSymbols);
+    return { ...batch, symbols: this.reading.symbols.names };
+  }
+
+  private count({ rowCount, storedBytes }: Omit<Part, 'columns'>): void {
+    this.partsRead++;
+    this.rowsRead += rowCount;
+    this.reading.onRead(storedBytes);
+  }
+}
+
+/** A library's complaint about a file, as a sentence for its user. */
+function damaged(label: string, format: string, error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  const reason = (error as Error).message.replace(/\.$/, '');
+  return new InputError(
+    `${label} cannot be read as ${format} (${reason}); it may be cut short, so write or fetch it again.`,
+  );
+}

@@ -1,0 +1,79 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ColumnReader } from '../../src/files/columnar/column-reader.js';
+import { listInputs } from '../../src/files/inputs.js';
+import { readInput } from '../../src/files/read-input.js';
+import { writeTicks } from '../../src/files/write-ticks.js';
+import { generateMarket } from '../../src/index.js';
+import { addCounts } from '../../src/market/counts.js';
+import { SymbolTable } from '../../src/market/symbols.js';
+import { COLUMN_NAMES } from '../../src/market/ticks.js';
+import { scratchFolder } from '../support/files.js';
+
+/** With blocks this small, any file is large enough for threads. */
+async function readWith(threads, path, options = {}) {
+  const [input] = await listInputs([path], () => {});
+  const partsHere = vi.spyOn(ColumnReader.prototype, 'read');
+  onTestFinished(() => partsHere.mockRestore());
+  partsHere.mockClear();
+  const found = { columns: [], skipped: {}, sources: [], readBytes: 0 };
+  const symbols = new SymbolTable();
+  const onSource = (source) => found.sources.push(source);
+  const onRead = (bytes) => (found.readBytes += bytes);
+  try {
+    for await (const batch of readInput(input, {
+      label: 'file',
+      options,
+      symbols,
+      blockBytes: 1,
+      threads,
+      onSource,
+      onRead,
+    })) {
+      found.columns.push(
+        Buffer.concat(COLUMN_NAMES.map((name) => Buffer.copyBytesFrom(batch[name]))).toString('base64'),
+      );
+      addCounts(found.skipped, batch.skipped);
+    }
+  } catch (error) {
+    found.error = error.message;
+  }
+  return [{ ...found, symbols: symbols.names }, partsHere.mock.calls.length];
+}
+
+test.each(['arrow', 'parquet'])('threads give the same ticks and symbol ids as one reader: %s', async (extension) => {
+  const path = join(scratchFolder(), `ticks.${extension}`);
+  await writeTicks(generateMarket({ symbols: 9000, ticks: 600_000, seed: 5 }), path);
+  const [expected, parts] = await readWith(0, path);
+  const [found, partsHere] = await readWith(4, path);
+  expect(parts).toBeGreaterThan(3);
+  expect(partsHere).toBe(1);
+  expect(found).toEqual(expected);
+  expect(found.readBytes / statSync(path).size).toBeCloseTo(1, 1);
+});
+
+describe('a bad row in a part that a thread has', async () => {
+  const duckdb = await (await DuckDBInstance.create()).connect();
+  async function fileWithBadRow() {
+    const path = join(scratchFolder(), 'bad.parquet');
+    await duckdb.run(`COPY (
+      SELECT 1700000000000 + n AS time, 'S' || n // 100 AS symbol, if(n = 11000, 'abc', '1.5') AS price, 1 AS size
+      FROM range(20000) t(n)) TO '${path}' (ROW_GROUP_SIZE 2048)`);
+    return path;
+  }
+
+  test("gives its own row's number, after the ticks of the parts before", async () => {
+    const path = await fileWithBadRow();
+    const [found, partsHere] = await readWith(6, path);
+    expect(found.error).toMatch(/row 11001.*"abc"/);
+    expect(partsHere).toBe(2);
+    expect(found).toEqual((await readWith(0, path))[0]);
+  });
+
+  test('can be skipped', async () => {
+    const [found, partsHere] = await readWith(6, await fileWithBadRow(), { skipBadRows: true });
+    expect([found.error, found.skipped, partsHere]).toEqual([undefined, { 'bad-row': 1 }, 1]);
+  });
+});
