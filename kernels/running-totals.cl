@@ -36,6 +36,7 @@ Totals scan_group(local Totals *sums, Totals value) {
 kernel __attribute__((reqd_work_group_size(SCAN_GROUP_SIZE, 1, 1)))
 void sum_pieces(Layout layout, global const ulong *restrict input, global Totals *restrict pieceSums) {
   local Totals sums[SCAN_GROUP_SIZE];
+  if (get_group_id(0) >= layout.pieceCount) return;
   global const Run *run = LIST(Run, runs) + LIST(uint, pieces)[get_group_id(0)];
   const uint2 piece = piece_of(run, layout.pieceTrades);
   // No piece comes after a run's last, so its sum is never used.
@@ -53,6 +54,7 @@ void sum_pieces(Layout layout, global const ulong *restrict input, global Totals
 kernel __attribute__((reqd_work_group_size(SCAN_GROUP_SIZE, 1, 1)))
 void append_trades(Layout layout, global const ulong *restrict input, global const Totals *restrict pieceSums,
                    global Symbol *restrict symbols, global Totals *restrict ring) {
+  if (get_group_id(0) >= layout.pieceCount) return;
   global const Run *run = LIST(Run, runs) + LIST(uint, pieces)[get_group_id(0)];
   const Symbol symbol = run->symbol;
   const uint2 piece = piece_of(run, layout.pieceTrades);

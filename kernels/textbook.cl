@@ -5,6 +5,7 @@
 kernel __attribute__((reqd_work_group_size(SCAN_GROUP_SIZE, 1, 1)))
 void append_trades(Layout layout, global const ulong *restrict input, global const Totals *restrict pieceSums,
                    global Symbol *restrict symbols, global real2 *restrict ring) {
+  if (get_group_id(0) >= layout.pieceCount) return;
   global const Run *run = LIST(Run, runs) + LIST(uint, pieces)[get_group_id(0)];
   const uint2 piece = piece_of(run, layout.pieceTrades);
   if (piece.x == 0 && get_local_id(0) == 0) symbols[run->symbolId] = run->symbol;

@@ -87,6 +87,7 @@ typedef struct {
   uint columnLength; // of the results: rowCount, and any padding
   uint windowCount;
   uint minTrades;
+  uint pieceCount;
   uint pieceTrades;
   uint windows;   // Window
   uint runs;      // Run

@@ -6,7 +6,7 @@ import type { TickBatch } from '../market/ticks.js';
 import { Totals } from '../market/totals.js';
 import { readTicks } from '../pipeline/read-ticks.js';
 import { resolveRules, windowsWithRules } from '../signals/rules.js';
-import { type LaneOptions, planLanes } from './lanes/plan.js';
+import { countLanes, type LaneOptions } from './lanes/count-lanes.js';
 import { summariseScores } from './markouts/scores.js';
 import { resolveMarkouts } from './markouts/settings.js';
 import { KEPT_DIVERGENCES, type Outcome, type PipelineOptions, runPipeline } from './run-pipeline.js';
@@ -72,7 +72,7 @@ export async function backtest(
 }
 
 async function runFiles(paths: readonly string[], options: BacktestOptions): Promise<Outcome[]> {
-  const lanes = await planLanes(paths, options);
-  if (lanes) return (await import('./lanes/run-lanes.js')).runLanes(paths, { ...options, ...lanes });
+  const lanes = await countLanes(paths, options);
+  if (lanes > 1) return (await import('./lanes/run-lanes.js')).runLanes(paths, options, lanes);
   return [await runPipeline(readTicks(paths, options), options, { ownsTicks: true })];
 }

@@ -60,6 +60,10 @@ export function listDevices(): Promise<readonly Device[]> {
   return discovery;
 }
 
+export function isPocl({ platform }: Device): boolean {
+  return platform === 'Portable Computing Language';
+}
+
 export function selectDevice(devices: readonly Device[], selector: DeviceSelector = 'auto'): Device {
   if (devices.length === 0) throw new NoDeviceError('No OpenCL device was found.');
   const wanted = String(selector).toLowerCase();

@@ -36,6 +36,11 @@ export class DeviceEvent {
 
   constructor(private readonly held: unknown[]) {}
 
+  /** @internal */
+  get isUnderWay(): boolean {
+    return this.outcome === undefined;
+  }
+
   /** @internal Why the command failed, if that is known yet. */
   get failure(): Error | undefined {
     return this.outcome?.error ?? this.refusal;

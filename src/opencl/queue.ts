@@ -2,6 +2,7 @@ import { call, create, type Handle, tryCallAsync } from './api.js';
 import type { KernelArgument } from './arguments.js';
 import type { DeviceBuffer, TypedArray } from './buffer.js';
 import type { Context } from './context.js';
+import { isPocl } from './devices.js';
 import { check } from './errors.js';
 import { DeviceEvent } from './event.js';
 import type { Kernel } from './kernel.js';
@@ -19,6 +20,11 @@ export interface TransferOptions extends CommandOptions {
   readonly offset?: number;
 }
 
+interface Holding {
+  readonly blocks?: boolean;
+  readonly gate?: DeviceEvent;
+}
+
 type WaitArguments = [count: number, list: BigUint64Array | null, event: BigUint64Array];
 type Submit = (...waits: WaitArguments) => unknown;
 
@@ -26,6 +32,12 @@ const PROFILING_ENABLE = 2;
 const NON_BLOCKING = 0;
 /** A GPU's driver buffers this much ordinary memory. With more, even a non-blocking call waits for the device. */
 const BUFFERED_PAGEABLE_BYTES = 1 << 20;
+
+/**
+ * By the kernel's name. PoCL loads a kernel anew for each launch that is wider than any before, and aborts if others
+ * are running then. So there, queues take turns with a kernel.
+ */
+const latestLaunches = new Map<string, { readonly queue: WeakRef<Queue>; readonly event: DeviceEvent }>();
 
 /** Runs commands in order. Each method returns at once, with an event. Separate queues run side by side. */
 export class Queue extends Resource {
@@ -65,10 +77,16 @@ export class Queue extends Resource {
     const { global, local } = sizesOf(range, kernel.groupSize);
     const setArguments = kernel.prepare(args);
     const head = [this.handle, kernel.handle, global.length, null, global, local];
-    return this.enqueue([kernel, ...args], options.after ?? [], (...waits) => {
+    const submit: Submit = (...waits) => {
       setArguments();
       call('clEnqueueNDRangeKernel', ...head, ...waits);
-    });
+    };
+    const takesTurns = isPocl(this.context.device);
+    const rival = takesTurns ? latestLaunches.get(kernel.name) : undefined;
+    const gate = rival?.event.isUnderWay && rival.queue.deref() !== this ? rival.event : undefined;
+    const event = this.enqueue([kernel, ...args], options.after ?? [], submit, { gate });
+    if (takesTurns) latestLaunches.set(kernel.name, { queue: new WeakRef(this), event });
+    return event;
   }
 
   /** Resolves when every command enqueued so far has ended. */
@@ -78,9 +96,15 @@ export class Queue extends Resource {
 
   /**
    * @internal Submits one command, and holds `used` until it has ended. One that `blocks` is held back until the
-   * commands before it have ended, and those after it are held back until it has been submitted.
+   * commands before it have ended, and one with a `gate` until that has, whatever its context and outcome. Those after
+   * either are held back until it has been submitted.
    */
-  enqueue(used: unknown[], after: readonly DeviceEvent[], submit: Submit, blocks = false): DeviceEvent {
+  enqueue(
+    used: unknown[],
+    after: readonly DeviceEvent[],
+    submit: Submit,
+    { blocks = false, gate }: Holding = {},
+  ): DeviceEvent {
     const { handle } = this;
     const event = new DeviceEvent(used);
     const earlier = [...this.pending.slice(-1), ...after];
@@ -95,8 +119,11 @@ export class Queue extends Resource {
       event.handle = created[0];
       call('clFlush', handle);
     };
-    if (blocks || earlier.some(({ submission }) => submission) || after.some(({ failure }) => failure)) {
-      event.submission = Promise.allSettled(earlier.map((other) => (blocks ? other.done() : other.submission)))
+    if (blocks || gate || earlier.some(({ submission }) => submission) || after.some(({ failure }) => failure)) {
+      event.submission = Promise.allSettled([
+        gate?.done(),
+        ...earlier.map((other) => (blocks ? other.done() : other.submission)),
+      ])
         .then(send)
         .then(flush)
         .catch((error) => {
@@ -131,12 +158,9 @@ export class Queue extends Resource {
     const isPageable = !this.context.device.sharesHostMemory && !isPinned(array);
     if (isPageable) this.pageableBytes += array.byteLength;
     if (isPageable && this.pageableBytes > BUFFERED_PAGEABLE_BYTES) {
-      return this.enqueue(
-        used,
-        after,
-        async (...waits) => check(name, await tryCallAsync(name, ...head, ...waits)),
-        true,
-      );
+      return this.enqueue(used, after, async (...waits) => check(name, await tryCallAsync(name, ...head, ...waits)), {
+        blocks: true,
+      });
     }
     return this.enqueue(used, after, (...waits) => call(name, ...head, ...waits));
   }

@@ -1,16 +1,19 @@
 import { appendFileSync, createReadStream, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { countLanes } from '../../src/backtest/lanes/count-lanes.js';
 import { Dealer } from '../../src/backtest/lanes/dealer.js';
-import { planLanes } from '../../src/backtest/lanes/plan.js';
 import { MedianSample } from '../../src/backtest/markouts/median-sample.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
 import { backtest, generateMarket, InputError } from '../../src/index.js';
 import { seededRandom } from '../../src/market/random.js';
 import { firstTicks, tickColumns } from '../../src/market/ticks.js';
-import { start, summaryOf } from '../support/command.js';
+import { isPocl, listDevices } from '../../src/opencl/devices.js';
+import { start, summaryOf, tickwright } from '../support/command.js';
 import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
 import { ENGINES, isClose, OWN_HEADER, offer, ticksOf, toCsv, trade } from '../support/ticks.js';
+
+const hasPocl = (await listDevices()).some(isPocl);
 
 async function marketFile(options, name = 'market.arrow') {
   const path = join(scratchFolder(), name);
@@ -18,11 +21,12 @@ async function marketFile(options, name = 'market.arrow') {
   return path;
 }
 
-/** Sums of floats are taken in another order. All else is equal, down to the order of keys. */
+/** Sums of floats are taken in another order, and lanes prefer a CPU device. All else is equal, down to the order of keys. */
 function expectSameSummary(actual, expected, path = 'summary') {
   if (typeof expected === 'object' && expected !== null) {
     expect(Object.keys(actual), path).toEqual(Object.keys(expected));
-    for (const key of Object.keys(expected)) expectSameSummary(actual[key], expected[key], `${path}.${key}`);
+    for (const key of Object.keys(expected).filter((key) => key !== 'device'))
+      expectSameSummary(actual[key], expected[key], `${path}.${key}`);
   } else if (!(/(?:Sum|(?<!median)Bps(?:\.\d)?)$/.test(path) && isClose(actual, expected, 1e-9))) {
     expect(actual, path).toEqual(expected);
   }
@@ -73,6 +77,20 @@ describe('a backtest in lanes gives the summary of one thread', () => {
   });
 });
 
+test.runIf(hasPocl).each(['f64', 'f32'])(
+  "a lane's first launches are its widest, which PoCL needs of threads: %s",
+  async (precision) => {
+    const path = await marketFile({ symbols: 3000, ticks: 200_000 });
+    const env = { POCL_DEBUG: 'general' };
+    const args = ['backtest', path, '--lanes', '4', '--precision', precision];
+    await summaryOf(args);
+    const { status, stderr } = await tickwright(args, { env });
+    expect(status).toBe(0);
+    const loads = stderr.match(/(?<=WG function: ).*smallgrid.*/g) ?? [];
+    expect(loads).toEqual([expect.stringContaining('append_trades'), expect.stringContaining('evaluate')]);
+  },
+);
+
 test('the CPU engine takes over from a device that is too slow for a lane', async () => {
   const path = await marketFile({ symbols: 4, ticks: 100_000 });
   const args = ['backtest', path, '--kernel', 'float', '--window', '5000', '--lanes', '2', '--device-timeout', '1ms'];
@@ -118,21 +136,22 @@ describe('lanes are planned', () => {
   }
 
   test.each([
-    [2, undefined],
-    [4, 2],
-    [64, 6],
-  ])('for a large file, with %i threads', async (threads, lanes) => {
-    expect((await planLanes(largeFile(), { threads }))?.lanes).toBe(lanes);
-    expect(await planLanes([fixture('ticks.csv')], { threads })).toBeUndefined();
+    [2, [4], 1],
+    [4, [4], 2],
+    [64, [4], 4],
+    [64, [1, 2, 3, 4, 5, 6], 8],
+  ])('for a large file, with %i threads and the windows %j', async (threads, windows, lanes) => {
+    expect(await countLanes(largeFile(), { threads, windows })).toBe(lanes);
+    expect(await countLanes([fixture('ticks.csv')], { threads, windows })).toBe(1);
   });
 
   test.each([{ onBatch() {} }, { onSignal() {} }, { indicators: ['rsi'] }, { rules: [{ when: ['rsi < 30'] }] }])(
     'only for a summary, and not with %o',
-    async (options) => expect(await planLanes(largeFile(), { ...options, lanes: 2 })).toBeUndefined(),
+    async (options) => expect(await countLanes(largeFile(), { ...options, lanes: 2 })).toBe(1),
   );
 
   test('for no journal', async () => {
-    expect(await planLanes([fixture('stored/journal')], { lanes: 2 })).toBeUndefined();
+    expect(await countLanes([fixture('stored/journal')], { lanes: 2 })).toBe(1);
   });
 });
 

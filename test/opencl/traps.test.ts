@@ -74,6 +74,19 @@ test("work that begins while a driver's handlers are in place does not bring the
   expect(await startWithLibrary(body).ended).toMatchObject({ status: 7 });
 });
 
+test('several contexts can run one kernel at once, in ever wider launches', async () => {
+  const body = `let width = 0;
+    await Promise.all([0, 1, 2, 3].map(async () => {
+      const context = await cl.openDevice();
+      const spin = (await context.build(SOURCE)).kernel('spin');
+      const state = context.buffer(Uint32Array, 256);
+      for (let launch = 0; launch < 60; launch++)
+        await spin.run({ global: ++width, local: 1 }, state, cl.uint(1000 * (1 + 9 * (launch % 7))));
+    }));
+    console.log(width);`;
+  expect(await startWithLibrary(body).ended).toMatchObject({ status: 0, stdout: '240\n' });
+});
+
 test('waits on many queues leave threads for file I/O', async () => {
   const body = `const { readFile } = await import('node:fs/promises');
     const context = await cl.openDevice();

@@ -12,8 +12,9 @@ const WORKER_FILE = new URL('../../../dist/backtest/lanes/lane-worker.js', impor
 const LEAST_BATCH_TICKS = 24_576;
 /** What a lane that is not full has room for. */
 export const ROOM_TICKS = 16_448;
+/** It must stay below the launcher's `FIRST_LAUNCH_ITEMS`. */
 const CAPACITY = LEAST_BATCH_TICKS + ROOM_TICKS;
-const BATCHES_IN_FLIGHT = 4;
+const BATCHES_IN_FLIGHT = 3;
 
 /** A thread that runs the whole pipeline for some symbols, and the batch that is being filled for it. */
 export class Lane implements Hand {

@@ -1,3 +1,4 @@
+import { allowedDevices } from '../../engine/choose-backend.js';
 import { Engine } from '../../engine/engine.js';
 import { resolveSettings } from '../../engine/settings.js';
 import { readFiles } from '../../files/read-files.js';
@@ -9,20 +10,20 @@ import type { Outcome } from '../run-pipeline.js';
 import { Dealer } from './dealer.js';
 import { Lane, ROOM_TICKS } from './lane.js';
 
+/** Each lane has a context, which on a GPU is slow to make. */
+const DEFAULT_MAX_GPU_LANES = 3;
+
 /** Symbols have nothing to do with each other, so this thread only reads the files and deals their ticks to lanes. */
-export async function runLanes(
-  paths: readonly string[],
-  options: BacktestOptions & { readonly lanes: number },
-): Promise<Outcome[]> {
+export async function runLanes(paths: readonly string[], options: BacktestOptions, count: number): Promise<Outcome[]> {
   const onNotice = onceEach(options.onNotice ?? console.error);
-  const lanes = Array.from({ length: options.lanes }, () => new Lane(onNotice));
+  const lanes = Array.from({ length: count }, () => new Lane(onNotice));
   const starting = start(lanes, { ...options, onNotice });
-  const dealing = deal(readFiles(paths, { ...options, onNotice }), lanes, starting);
+  const dealing = deal(readFiles(paths, { ...options, onNotice }), starting);
   await Promise.allSettled([starting, dealing]);
   const outcomes = lanes.map((lane) => lane.finish());
   await Promise.allSettled(outcomes);
-  await Promise.all([starting, dealing]);
-  return Promise.all(outcomes);
+  const [started] = await Promise.all([starting, dealing]);
+  return Promise.all(outcomes.slice(0, started.length));
 }
 
 function onceEach(onNotice: (notice: string) => void): (notice: string) => void {
@@ -33,19 +34,31 @@ function onceEach(onNotice: (notice: string) => void): (notice: string) => void 
   };
 }
 
-/** A driver has to start on the main thread. That also compiles the kernels once for all, while the lanes load. */
-async function start(lanes: readonly Lane[], options: BacktestOptions): Promise<void> {
-  (await Engine.open(resolveSettings(options))).close();
+/** Returns the lanes that it has started. They load their code while the device is found. */
+async function start(lanes: readonly Lane[], options: BacktestOptions): Promise<readonly Lane[]> {
+  const settings = resolveSettings(options);
+  const devices = await allowedDevices(settings);
+  // The exact kernel's work is so light that a bus costs more than a GPU saves.
+  const mayChoose = settings.device === 'auto' && settings.kernel === 'exact';
+  const onCpu = mayChoose ? devices.find(({ type }) => type === 'cpu') : undefined;
+  const device = onCpu?.index ?? settings.device;
+  // A driver has to start on the main thread. That also compiles and calibrates once for all.
+  (await Engine.open({ ...settings, device })).close();
+
+  const mayUseGpu = !onCpu && devices.some(({ type }) => type !== 'cpu');
+  const started = mayUseGpu && options.lanes === undefined ? lanes.slice(0, DEFAULT_MAX_GPU_LANES) : lanes;
   const ringSlots = new BigInt64Array(new SharedArrayBuffer(8));
-  for (const lane of lanes) lane.start({ ...options, ringSlots });
+  for (const lane of started) lane.start({ ...options, device, ringSlots });
+  return started;
 }
 
-async function deal(batches: AsyncIterable<TickBatch>, lanes: readonly Lane[], starting: Promise<void>): Promise<void> {
-  const dealer = new Dealer(lanes);
+async function deal(batches: AsyncIterable<TickBatch>, starting: Promise<readonly Lane[]>): Promise<void> {
+  let dealer: Dealer | undefined;
   const skipped: SkipCounts = {};
   let zone: string | undefined;
   for await (const batch of batches) {
-    await starting;
+    const lanes = await starting;
+    dealer ??= new Dealer(lanes);
     ({ zone } = batch);
     addCounts(skipped, batch.skipped);
     dealer.seatSymbols(batch);
@@ -55,6 +68,6 @@ async function deal(batches: AsyncIterable<TickBatch>, lanes: readonly Lane[], s
     }
     returnBuffers([batch.timeUs]);
   }
-  await starting;
+  const lanes = await starting;
   for (const lane of lanes) await lane.send({ zone, skipped: lane === lanes[0] ? skipped : {} });
 }

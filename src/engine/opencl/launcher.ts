@@ -1,10 +1,12 @@
 import type { EngineInfo } from '../../market/rows.js';
+import { isPocl } from '../../opencl/devices.js';
 import {
   type Context,
   type DeviceBuffer,
   type DeviceEvent,
   double,
   type Kernel,
+  type KernelArgument,
   type Program,
   uint,
 } from '../../opencl/index.js';
@@ -24,6 +26,11 @@ const DIGEST_FILES = ['digest.cl', 'digest-results.cl'];
 const GPU_SCAN_GROUP_SIZE = 128;
 /** For each work-item of a GPU's scan. Odd, which spreads their totals over the banks of local memory. */
 const ITEM_TRADES = 5;
+/**
+ * PoCL aborts if a launch is wider than any before while other threads run its kernel. So there each kernel's first
+ * launch is padded to this many work-items, which is more than a lane's batch needs.
+ */
+const FIRST_LAUNCH_ITEMS = 49_152;
 const UNCUT = 2 ** 32 - 1;
 
 /** A launch's buffers on the device. */
@@ -45,6 +52,7 @@ export class Launcher {
   private readonly appendKernel: Kernel;
   private readonly sumKernel: Kernel | undefined;
   private readonly digestKernel: Kernel | undefined;
+  private readonly launched = new Set<Kernel>();
   private readonly slotWords: number;
   private readonly pieceSums: GrowingBuffer<Uint32Array>;
   private readonly symbols: GrowingBuffer<Uint32Array>;
@@ -96,13 +104,12 @@ export class Launcher {
 
   /** Enqueues the kernels that bring the rings up to date. */
   append({ layout, input, symbols, ring }: Launch, after: readonly DeviceEvent[] = []): DeviceEvent[] {
-    const { queue } = this.context;
     const { pieces, runs } = layout.counts;
     const local = scanGroupSize(this.context);
-    const range = { global: pieces * local, local };
+    const range = { items: pieces * local, groupSize: local };
     const args = [layout.argument, input, this.pieceSums.reserve(pieces * TOTALS_WORDS)];
-    const summed = this.sumKernel && pieces > runs ? [queue.launch(this.sumKernel, range, args, { after })] : [];
-    return [...summed, queue.launch(this.appendKernel, range, [...args, symbols, ring], { after })];
+    const summed = this.sumKernel && pieces > runs ? [this.enqueue(this.sumKernel, range, args, after)] : [];
+    return [...summed, this.enqueue(this.appendKernel, range, [...args, symbols, ring], after)];
   }
 
   evaluate(
@@ -114,19 +121,30 @@ export class Launcher {
     const { layout, input, symbols, ring, results, leastGapBps = Number.POSITIVE_INFINITY } = launch;
     if (this.usesTiles) {
       const groupRows = TILE_ROWS * Math.ceil(this.evaluateKernel.groupSize / TILE_ROWS);
-      const range = { global: Math.ceil(endRow / groupRows), local: 1 };
+      const range = { items: Math.ceil(endRow / groupRows), groupSize: 1 };
       const args = [layout.argument, uint(groupRows), double(leastGapBps), input, symbols, ring, results];
-      return this.context.queue.launch(this.evaluateKernel, range, args, { after });
+      return this.enqueue(this.evaluateKernel, range, args, after);
     }
     const args = [layout.argument, uint(firstRow), uint(endRow), input, symbols, ring, results];
-    return this.context.queue.launch(this.evaluateKernel, { items: endRow - firstRow }, args, { after });
+    return this.enqueue(this.evaluateKernel, { items: endRow - firstRow }, args, after);
   }
 
   /** Enqueues what the digest still needs, once all rows are evaluated. */
   digest({ layout, results, leastGapBps = Number.POSITIVE_INFINITY }: Launch): DeviceEvent[] {
     if (!layout.hasDigest || !this.digestKernel) return [];
     const range = { items: Math.ceil(layout.columnLength / TILE_ROWS) };
-    return [this.context.queue.launch(this.digestKernel, range, [layout.argument, double(leastGapBps), results])];
+    return [this.enqueue(this.digestKernel, range, [layout.argument, double(leastGapBps), results], [])];
+  }
+
+  private enqueue(
+    kernel: Kernel,
+    range: { readonly items: number; readonly groupSize?: number },
+    args: readonly KernelArgument[],
+    after: readonly DeviceEvent[],
+  ): DeviceEvent {
+    const leastItems = isPocl(this.context.device) && !this.launched.has(kernel) ? FIRST_LAUNCH_ITEMS : 0;
+    this.launched.add(kernel);
+    return this.context.queue.launch(kernel, { ...range, items: Math.max(range.items, leastItems) }, args, { after });
   }
 }
 

@@ -49,7 +49,7 @@ export class Layout {
     rowAlignment: number,
     readonly hasDigest: boolean,
   ) {
-    const { plan, rows, minTrades, pieceTrades } = counts;
+    const { plan, rows, minTrades, pieces, pieceTrades } = counts;
     let endByte = 0;
     const starts = Object.entries(listBytes(counts)).map(([name, bytes]) => {
       const startByte = endByte;
@@ -68,6 +68,7 @@ export class Layout {
       this.columnLength,
       plan.windows.length,
       minTrades,
+      pieces,
       pieceTrades,
       ...starts.map(([, startByte]) => startByte / 8),
     ];
