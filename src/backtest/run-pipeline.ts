@@ -45,6 +45,7 @@ export async function runPipeline(
 
   const onReady = (info: EngineInfo): void => {
     engine ??= info;
+    options.onReady?.(info);
   };
   const take = async (batch: RowBatch): Promise<void> => {
     engine = batch.computedBy;

@@ -86,7 +86,7 @@ test.runIf(hasPocl).each(['f64', 'f32'])(
     await summaryOf(args);
     const { status, stderr } = await tickwright(args, { env });
     expect(status).toBe(0);
-    const loads = stderr.match(/(?<=WG function: ).*smallgrid.*/g) ?? [];
+    const loads = stderr.match(/(?<=WG function: ).*goffs0.*/g) ?? [];
     expect(loads).toEqual([expect.stringContaining('append_trades'), expect.stringContaining('evaluate')]);
   },
 );
@@ -117,6 +117,23 @@ test('a bad row, or a bad option, ends the run with its own message', async () =
     /No OpenCL device matches/,
   );
   await expect(backtest(path, { lanes: 0.5 })).rejects.toThrow('--lanes must be a whole number from 1 to 64');
+});
+
+test('a bad option is refused before the first tick has come', async () => {
+  const { ended } = start(['backtest', '-', '--lanes', '2', '--device', 'absent']);
+  expect(await ended).toMatchObject({ status: 2, stderr: expect.stringMatching(/^No OpenCL device matches/) });
+});
+
+test.each([1, 2])("a program's listeners and other options act alike with %i lanes", async (lanes) => {
+  const path = scratchFile('huge.csv', toCsv([trade(1e20, 1), offer(1e19, 1)]));
+  const ready = [];
+  const options = { lanes, logger: { info() {} }, onReady: ({ engine }) => ready.push(engine), onNotice() {} };
+  expect(await backtest(path, options)).toMatchObject({ trades: 1, quotes: 1 });
+  expect(ready).toEqual(['opencl']);
+  const onNotice = () => {
+    throw new Error('mine');
+  };
+  await expect(backtest(path, { lanes, onNotice })).rejects.toThrow('mine');
 });
 
 test('a signal ends a run whose lanes are at work', async () => {

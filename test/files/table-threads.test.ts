@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
+import { RecordBatchFileWriter, tableFromArrays } from 'apache-arrow';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ColumnReader } from '../../src/files/columnar/column-reader.js';
 import { listInputs } from '../../src/files/inputs.js';
@@ -10,7 +11,7 @@ import { generateMarket } from '../../src/index.js';
 import { addCounts } from '../../src/market/counts.js';
 import { SymbolTable } from '../../src/market/symbols.js';
 import { COLUMN_NAMES } from '../../src/market/ticks.js';
-import { scratchFolder } from '../support/files.js';
+import { scratchFile, scratchFolder } from '../support/files.js';
 
 /** With blocks this small, any file is large enough for threads. */
 async function readWith(threads, path, options = {}) {
@@ -52,6 +53,18 @@ test.each(['arrow', 'parquet'])('threads give the same ticks and symbol ids as o
   expect(partsHere).toBe(1);
   expect(found).toEqual(expected);
   expect(found.readBytes / statSync(path).size).toBeCloseTo(1, 1);
+});
+
+test('empty record batches, at the start too, are passed over', async () => {
+  const column = (valueAt) => Float64Array.from({ length: 7 }, (_, row) => valueAt(row));
+  const table = tableFromArrays({ time: column((row) => 1.7e12 + row), price: column(() => 2), size: column(() => 1) });
+  const batches = [0, 0, 5, 0, 6, 7].map((length) => table.batches[0].slice(0, length));
+  const path = scratchFile('ticks.arrow', RecordBatchFileWriter.writeAll(batches).toUint8Array(true));
+  const [found, partsHere] = await readWith(4, path, { symbol: 'X' });
+  const [expected] = await readWith(0, path, { symbol: 'X' });
+  expect(expected.columns).toHaveLength(3);
+  expect({ ...found, columns: found.columns.filter(Boolean) }).toEqual(expected);
+  expect(partsHere).toBe(1);
 });
 
 describe('a bad row in a part that a thread has', async () => {

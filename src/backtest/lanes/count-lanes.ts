@@ -7,7 +7,7 @@ import type { BacktestOptions } from '../backtest.js';
 export interface LaneOptions {
   /**
    * The threads that share the symbols, where only a summary of files is asked for. By default large files get one
-   * for every two cores, up to 4 with one window and 8 with many.
+   * for every two cores (or `threads`), up to 4 with one window and 8 with many.
    */
   readonly lanes?: number;
 }

@@ -33,5 +33,4 @@ async function run(options: PipelineOptions): Promise<void> {
 
 const options = await nextMessage<PipelineOptions>();
 if (options) await run(options);
-else reply({ failure: new Error('The lane was not started.'), isInputError: false });
 await messages.return?.();

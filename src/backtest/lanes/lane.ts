@@ -4,7 +4,7 @@ import { BYTES_PER_TICK, firstTicks, type TickColumns, tickColumns } from '../..
 import { countAsPendingCall } from '../../opencl/api.js';
 import type { Outcome, PipelineOptions } from '../run-pipeline.js';
 import type { Hand } from './dealer.js';
-import type { Dealt, Reply } from './messages.js';
+import { type Dealt, optionsForLane, type Reply } from './messages.js';
 
 /** A thread runs JavaScript, so this names the built file from the source too. */
 const WORKER_FILE = new URL('../../../dist/backtest/lanes/lane-worker.js', import.meta.url);
@@ -12,7 +12,7 @@ const WORKER_FILE = new URL('../../../dist/backtest/lanes/lane-worker.js', impor
 const LEAST_BATCH_TICKS = 24_576;
 /** What a lane that is not full has room for. */
 export const ROOM_TICKS = 16_448;
-/** It must stay below the launcher's `FIRST_LAUNCH_ITEMS`. */
+/** It must stay below the launcher's `FIRST_LAUNCH.groups`. */
 const CAPACITY = LEAST_BATCH_TICKS + ROOM_TICKS;
 const BATCHES_IN_FLIGHT = 3;
 
@@ -33,6 +33,9 @@ export class Lane implements Hand {
     countAsPendingCall(this.exited);
     this.worker.on('message', (reply: Reply) => this.receive(reply));
     this.worker.on('error', (failure: Error) => this.receive({ failure, isInputError: false }));
+    this.worker.on('exit', () => {
+      if (!this.outcome) this.receive({ failure: new Error('A lane ended early.'), isInputError: false });
+    });
   }
 
   get isFull(): boolean {
@@ -40,9 +43,7 @@ export class Lane implements Hand {
   }
 
   start(options: PipelineOptions): void {
-    this.worker.postMessage(
-      Object.fromEntries(Object.entries(options).filter(([, value]) => typeof value !== 'function')),
-    );
+    this.worker.postMessage(optionsForLane(options));
   }
 
   /** Resolves when there is room for the next batch. */
@@ -76,9 +77,18 @@ export class Lane implements Hand {
     }
   }
 
+  /** A listener that throws fails the run, as it does on one thread. */
+  private notify(notice: string): void {
+    try {
+      this.onNotice(notice);
+    } catch (error) {
+      this.failure ??= error as Error;
+    }
+  }
+
   private receive(reply: Reply): void {
     if ('buffer' in reply) this.spare.push(reply.buffer);
-    else if ('notice' in reply) this.onNotice(reply.notice);
+    else if ('notice' in reply) this.notify(reply.notice);
     else if ('outcome' in reply) this.outcome = reply.outcome;
     else this.failure ??= reply.isInputError ? new InputError(reply.failure.message) : reply.failure;
     this.wake();

@@ -19,11 +19,13 @@ export async function runLanes(paths: readonly string[], options: BacktestOption
   const lanes = Array.from({ length: count }, () => new Lane(onNotice));
   const starting = start(lanes, { ...options, onNotice });
   const dealing = deal(readFiles(paths, { ...options, onNotice }), starting);
-  await Promise.allSettled([starting, dealing]);
+  // A bad option is reported at once, although the first batch may be a long way off.
+  dealing.catch(() => {});
+  const dealt = starting.then((started) => dealing.then(() => started));
+  await Promise.allSettled([dealt]);
   const outcomes = lanes.map((lane) => lane.finish());
   await Promise.allSettled(outcomes);
-  const [started] = await Promise.all([starting, dealing]);
-  return Promise.all(outcomes.slice(0, started.length));
+  return Promise.all(outcomes.slice(0, (await dealt).length));
 }
 
 function onceEach(onNotice: (notice: string) => void): (notice: string) => void {
@@ -43,7 +45,9 @@ async function start(lanes: readonly Lane[], options: BacktestOptions): Promise<
   const onCpu = mayChoose ? devices.find(({ type }) => type === 'cpu') : undefined;
   const device = onCpu?.index ?? settings.device;
   // A driver has to start on the main thread. That also compiles and calibrates once for all.
-  (await Engine.open({ ...settings, device })).close();
+  const engine = await Engine.open({ ...settings, device });
+  engine.close();
+  options.onReady?.(engine.info);
 
   const mayUseGpu = !onCpu && devices.some(({ type }) => type !== 'cpu');
   const started = mayUseGpu && options.lanes === undefined ? lanes.slice(0, DEFAULT_MAX_GPU_LANES) : lanes;

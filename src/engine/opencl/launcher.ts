@@ -28,9 +28,9 @@ const GPU_SCAN_GROUP_SIZE = 128;
 const ITEM_TRADES = 5;
 /**
  * PoCL aborts if a launch is wider than any before while other threads run its kernel. So there each kernel's first
- * launch is padded to this many work-items, which is more than a lane's batch needs.
+ * launch is padded to the less of these, which is more than a batch needs.
  */
-const FIRST_LAUNCH_ITEMS = 49_152;
+const FIRST_LAUNCH = { groups: 49_152, items: 1 << 22 };
 const UNCUT = 2 ** 32 - 1;
 
 /** A launch's buffers on the device. */
@@ -142,7 +142,8 @@ export class Launcher {
     args: readonly KernelArgument[],
     after: readonly DeviceEvent[],
   ): DeviceEvent {
-    const leastItems = isPocl(this.context.device) && !this.launched.has(kernel) ? FIRST_LAUNCH_ITEMS : 0;
+    const paddedItems = Math.min(FIRST_LAUNCH.items, FIRST_LAUNCH.groups * (range.groupSize ?? kernel.groupSize));
+    const leastItems = isPocl(this.context.device) && !this.launched.has(kernel) ? paddedItems : 0;
     this.launched.add(kernel);
     return this.context.queue.launch(kernel, { ...range, items: Math.max(range.items, leastItems) }, args, { after });
   }

@@ -26,7 +26,7 @@ export interface Batches {
   readonly schema: Arrow.Schema;
   /** Known only of a file, and only there can some be left out. */
   readonly count?: number;
-  read(isWanted: (index: number) => boolean): Promise<Arrow.RecordBatchReader>;
+  read(isWanted: (index: number) => boolean): Promise<Arrow.RecordBatchReader | []>;
   close?(): Promise<void>;
 }
 
@@ -47,7 +47,11 @@ export async function batchesOfFile(path: string): Promise<Batches> {
     return {
       schema: footer.schema,
       count: footer.numRecordBatches,
-      read: async (isWanted) => (await RecordBatchReader.from(messagesOf(file, footer, isWanted))).open(),
+      async read(isWanted) {
+        const blocks = [...footer.recordBatches()].filter((_, index) => isWanted(index));
+        // Given none, the library would make up an empty batch.
+        return blocks.length > 0 ? (await RecordBatchReader.from(messagesOf(file, footer, blocks))).open() : [];
+      },
       close: () => file.close(),
     };
   } catch (error) {
@@ -65,11 +69,7 @@ export function recycle({ data }: Arrow.RecordBatch): void {
  * A file as a stream, read one message ahead. The library's own file reader takes fresh memory for each batch, and
  * collecting that costs more than reading it.
  */
-async function* messagesOf(
-  file: FileHandle,
-  footer: Footer,
-  isWanted: (index: number) => boolean,
-): AsyncGenerator<Uint8Array> {
+async function* messagesOf(file: FileHandle, footer: Footer, batches: readonly Block[]): AsyncGenerator<Uint8Array> {
   const { size } = await file.stat();
   async function read({ offset, metaDataLength, bodyLength }: Block): Promise<Uint8Array> {
     const length = metaDataLength + bodyLength;
@@ -79,10 +79,7 @@ async function* messagesOf(
   }
   yield new arrow.RecordBatchStreamWriter().reset(undefined, footer.schema).toUint8Array(true);
   let reading: Promise<Uint8Array> | undefined;
-  for (const block of [
-    ...footer.dictionaryBatches(),
-    ...[...footer.recordBatches()].filter((_, index) => isWanted(index)),
-  ]) {
+  for (const block of [...footer.dictionaryBatches(), ...batches]) {
     const before = await reading;
     reading = read(block);
     // It is awaited only in its turn, which may never come.

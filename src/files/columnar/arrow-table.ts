@@ -22,7 +22,7 @@ export async function openArrow(source: ByteSource, path: string | undefined): P
       for await (const batch of await batches.read(isWanted)) {
         const { data, numRows: rowCount } = batch;
         const columns = rowCount > 0 ? positions.map((position) => toColumn(data.children[position])) : [];
-        yield { columns, rowCount, storedBytes: isFile ? data.byteLength : 0 };
+        yield { columns, rowCount };
         recycle(batch);
       }
     },

@@ -20,7 +20,6 @@ export async function openParquet(source: ByteSource, path: string | undefined):
   const file = path === undefined ? await arrayBuffer(source.chunks()) : await asyncBufferFromFile(path);
   const metadata = await parquetMetadataAsync(file);
   const elements = parquetSchema(metadata).children.map(({ element }) => element);
-  const bytesPerRow = path === undefined ? 0 : file.byteLength / Math.max(1, Number(metadata.num_rows));
   return {
     names: elements.map(({ name }) => name),
     metadata: new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value])),
@@ -33,7 +32,7 @@ export async function openParquet(source: ByteSource, path: string | undefined):
         const columns = used.map(async (element) =>
           toColumn(element, await scan.readColumn({ ...range, column: element.name })),
         );
-        yield { columns: await Promise.all(columns), rowCount, storedBytes: rowCount * bytesPerRow };
+        yield { columns: await Promise.all(columns), rowCount };
       }
     },
   };

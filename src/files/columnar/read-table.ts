@@ -10,7 +10,7 @@ import { openTable, type Part, type Table, type TableFormat } from './table.js';
 import { TableCrew } from './table-crew.js';
 
 const SAMPLE_ROWS = 256;
-const NO_ROWS: Part = { columns: [], rowCount: 0, storedBytes: 0 };
+const NO_ROWS: Part = { columns: [], rowCount: 0 };
 
 /** An Arrow or Parquet file. Of a large one, this thread reads the first part, and other threads the rest. */
 export async function* readTable(
@@ -23,7 +23,11 @@ export async function* readTable(
   let table: Table | undefined;
   try {
     table = await openTable(format, source, path);
-    yield* new TableReader(table, reading).batches(crew?.suits(table) ? crew : undefined);
+    const helpers = crew?.suits(table) ? crew : undefined;
+    if (!helpers) crew?.close();
+    // The source counts only the bytes that it reads itself.
+    const partBytes = path !== undefined && table.partCount ? (reading.sizeBytes ?? 0) / table.partCount : 0;
+    yield* new TableReader(table, reading, partBytes).batches(helpers);
   } catch (error) {
     throw damaged(reading.label, format, error);
   } finally {
@@ -44,6 +48,7 @@ class TableReader {
   constructor(
     private readonly table: Table,
     private readonly reading: Reading,
+    private readonly partBytes: number,
   ) {
     const { names, metadata } = table;
     this.zone = storedZone(metadata, reading.label);
@@ -56,9 +61,12 @@ class TableReader {
   }
 
   async *batches(crew: TableCrew | undefined): AsyncGenerator<TickBatch> {
-    if (crew) yield* this.readHere((index) => index === 0);
+    const { partCount = 0 } = this.table;
+    // The first part with rows settles the plan.
+    for (let first = 0; crew && !this.reader && first < partCount; first++)
+      yield* this.readHere((index) => index === first);
     if (crew && this.reader) {
-      for await (const [thread, part] of crew.parts(this.reader.plan, 1, this.table.partCount as number)) {
+      for await (const [thread, part] of crew.parts(this.reader.plan, this.partsRead, partCount)) {
         for (const batch of part.batches) yield this.renumbered(thread, batch, batch.symbols);
         this.count(part);
       }
@@ -100,18 +108,19 @@ class TableReader {
     return { ...batch, symbols: this.reading.symbols.names };
   }
 
-  private count({ rowCount, storedBytes }: Omit<Part, 'columns'>): void {
+  private count({ rowCount }: Omit<Part, 'columns'>): void {
     this.partsRead++;
     this.rowsRead += rowCount;
-    this.reading.onRead(storedBytes);
+    this.reading.onRead(this.partBytes);
   }
 }
 
 /** A library's complaint about a file, as a sentence for its user. */
 function damaged(label: string, format: string, error: unknown): InputError {
   if (error instanceof InputError) return error;
-  const reason = (error as Error).message.replace(/\.$/, '');
+  // A TypeError is the library tripping over itself, which would tell the user nothing.
+  const reason = error instanceof TypeError ? '' : ` (${(error as Error).message.replace(/\.$/, '')})`;
   return new InputError(
-    `${label} cannot be read as ${format} (${reason}); it may be cut short, so write or fetch it again.`,
+    `${label} cannot be read as ${format}${reason}; it may be cut short, so write or fetch it again.`,
   );
 }

@@ -21,7 +21,7 @@ for await (const part of table.parts(reader.used, (index) => index >= first && (
     return { ...batch, symbols };
   });
   await messages.next();
-  const reply: ReadPart = { rowCount: part.rowCount, storedBytes: part.storedBytes, batches };
+  const reply: ReadPart = { rowCount: part.rowCount, batches };
   port.postMessage(
     reply,
     batches.map(({ timeUs }) => timeUs.buffer as ArrayBuffer),

@@ -7,8 +7,6 @@ export type TableFormat = 'Arrow' | 'Parquet';
 export interface Part {
   readonly columns: readonly Column[];
   readonly rowCount: number;
-  /** What it adds to the bytes read, where the source does not count them. */
-  readonly storedBytes: number;
 }
 
 /** An open Arrow or Parquet file. */

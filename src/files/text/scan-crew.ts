@@ -1,5 +1,6 @@
 import { withDeadline } from '../../market/deadline.js';
 import { messageOf } from '../../market/errors.js';
+import { NoDeviceError } from '../../opencl/index.js';
 import type { Reading } from '../reading.js';
 import type { Block } from './blocks.js';
 import { DeviceParser, deviceSpelling } from './device-parser.js';
@@ -111,7 +112,8 @@ export class ScanCrew {
   }
 
   private giveUpDevice(error: unknown): undefined {
-    if (!this.hasDeviceFailed)
+    // The engine refuses a device that does not exist.
+    if (!this.hasDeviceFailed && !(error instanceof NoDeviceError))
       this.reading.onNotice(`The device failed while scanning (${messageOf(error)}); threads go on, with no row lost.`);
     this.hasDeviceFailed = true;
     this.wantsDevice = false;
