@@ -4,12 +4,12 @@ import { checkListNames } from '../market/option-checks.js';
 import { addSums, NO_SUMS } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import { Totals } from '../market/totals.js';
-import { readTicks } from '../pipeline/read-ticks.js';
 import { resolveRules, windowsWithRules } from '../signals/rules.js';
 import { countLanes, type LaneOptions } from './lanes/count-lanes.js';
 import { summariseScores } from './markouts/scores.js';
 import { resolveMarkouts } from './markouts/settings.js';
-import { KEPT_DIVERGENCES, type Outcome, type PipelineOptions, runPipeline } from './run-pipeline.js';
+import { KEPT_DIVERGENCES, type Outcome } from './outcome.js';
+import type { PipelineOptions } from './run-pipeline.js';
 import type { Summary } from './summary.js';
 
 export interface BacktestOptions extends ReadOptions, PipelineOptions, LaneOptions {}
@@ -39,7 +39,7 @@ export async function backtest(
   const outcomes =
     typeof input === 'string' || !('pipe' in input)
       ? await runFiles([input].flat(), { ...options, onSource, onTies })
-      : [await runPipeline(input, options, { ownsTicks: false })];
+      : [await (await import('./run-pipeline.js')).runPipeline(input, options, { ownsTicks: false })];
 
   const totals = new Totals();
   for (const outcome of outcomes) totals.addAll(outcome.totals);
@@ -71,8 +71,13 @@ export async function backtest(
   };
 }
 
+/** The pipeline is loaded late: a thread that only deals has no need of RxJS, and starts its lanes the sooner. */
 async function runFiles(paths: readonly string[], options: BacktestOptions): Promise<Outcome[]> {
   const lanes = await countLanes(paths, options);
   if (lanes > 1) return (await import('./lanes/run-lanes.js')).runLanes(paths, options, lanes);
+  const [{ readTicks }, { runPipeline }] = await Promise.all([
+    import('../pipeline/read-ticks.js'),
+    import('./run-pipeline.js'),
+  ]);
   return [await runPipeline(readTicks(paths, options), options, { ownsTicks: true })];
 }

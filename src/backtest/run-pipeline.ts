@@ -1,31 +1,19 @@
 import { lastValueFrom, type Observable } from 'rxjs';
-import { addSums, type Divergence, type EngineInfo, NO_SUMS, type RowBatch, type WindowSums } from '../market/rows.js';
+import { addSums, type Divergence, type EngineInfo, NO_SUMS, type RowBatch } from '../market/rows.js';
 import { returnBuffers } from '../market/spare-buffers.js';
 import type { TickBatch } from '../market/ticks.js';
-import { type Counted, Totals } from '../market/totals.js';
+import { Totals } from '../market/totals.js';
 import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
 import { pacedMap } from '../pipeline/paced-map.js';
 import { resolveRules, windowsWithRules } from '../signals/rules.js';
-import type { Scores } from './markouts/scores.js';
 import { Scoring, type ScoringOptions } from './markouts/scoring.js';
 import { type MarkoutOptions, resolveMarkouts } from './markouts/settings.js';
+import { KEPT_DIVERGENCES, type Outcome } from './outcome.js';
 
 export interface PipelineOptions extends IndicatorOptions, MarkoutOptions, ScoringOptions {
   /** Receives every batch, whose arrays are used again once it has resolved. The files are read no faster than that. */
   readonly onBatch?: (batch: RowBatch) => unknown;
 }
-
-/** What some symbols' ticks came to, as plain data. */
-export interface Outcome {
-  readonly engine: EngineInfo;
-  readonly totals: Counted;
-  readonly warmUpTicks: number;
-  readonly windows: readonly WindowSums[];
-  readonly divergences: readonly Divergence[];
-  readonly scores: Scores;
-}
-
-export const KEPT_DIVERGENCES = 20;
 
 /** Ticks that came from a user's program may still be in use there, and are then not ours to use again. */
 export async function runPipeline(

@@ -91,10 +91,10 @@ test.runIf(hasPocl).each(['f64', 'f32'])(
   },
 );
 
-test('the CPU engine takes over from a device that is too slow for a lane', async () => {
+test.runIf(hasPocl)('the CPU engine takes over from a device that is too slow for a lane', async () => {
   const path = await marketFile({ symbols: 4, ticks: 100_000 });
   const args = ['backtest', path, '--kernel', 'float', '--window', '5000', '--lanes', '2', '--device-timeout', '1ms'];
-  const summary = await summaryOf(args);
+  const summary = await summaryOf([...args, '--device', 'Portable']);
   expect(summary.engine).toBe('cpu');
   expect(summary.windows[5000].rows).toBe((await backtest(path)).windows[4].rows);
 });

@@ -2,7 +2,8 @@ import { Worker } from 'node:worker_threads';
 import { InputError } from '../../market/errors.js';
 import { BYTES_PER_TICK, firstTicks, type TickColumns, tickColumns } from '../../market/ticks.js';
 import { countAsPendingCall } from '../../opencl/api.js';
-import type { Outcome, PipelineOptions } from '../run-pipeline.js';
+import type { Outcome } from '../outcome.js';
+import type { PipelineOptions } from '../run-pipeline.js';
 import type { Hand } from './dealer.js';
 import { type Dealt, optionsForLane, type Reply } from './messages.js';
 

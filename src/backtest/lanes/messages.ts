@@ -1,5 +1,6 @@
 import type { TickBatch, TickColumns } from '../../market/ticks.js';
-import type { Outcome, PipelineOptions } from '../run-pipeline.js';
+import type { Outcome } from '../outcome.js';
+import type { PipelineOptions } from '../run-pipeline.js';
 
 type Sent = Exclude<keyof PipelineOptions, `on${string}` | 'indicators' | 'values' | 'threads'>;
 

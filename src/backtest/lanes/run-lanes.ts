@@ -6,7 +6,7 @@ import { addCounts } from '../../market/counts.js';
 import { returnBuffers } from '../../market/spare-buffers.js';
 import { firstTicks, type SkipCounts, type TickBatch } from '../../market/ticks.js';
 import type { BacktestOptions } from '../backtest.js';
-import type { Outcome } from '../run-pipeline.js';
+import type { Outcome } from '../outcome.js';
 import { Dealer } from './dealer.js';
 import { Lane, ROOM_TICKS } from './lane.js';
 
