@@ -203,7 +203,8 @@ test("a median's sample does not depend on how its values were divided", () => {
     parts[Math.floor(3 * random() ** 4)].add(value, serial);
   }
   for (const part of parts) joined.addAll(part);
-  expect(whole.values).toHaveLength(Math.ceil(50_000 / 64));
-  expect(joined.values.toSorted()).toEqual(whole.values.toSorted());
+  const sorted = ({ values, length }) => values.slice(0, length).sort();
+  expect(whole.length).toBe(Math.ceil(50_000 / 64));
+  expect(sorted(joined)).toEqual(sorted(whole));
   expect(joined.median).toBeCloseTo(0.5, 1);
 });

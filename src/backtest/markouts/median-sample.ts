@@ -1,4 +1,6 @@
-export type Sampled = Pick<MedianSample, 'limit' | 'stride' | 'values' | 'serials'>;
+import { withRoom } from '../../engine/scratch.js';
+
+export type Sampled = Pick<MedianSample, 'limit' | 'stride' | 'length' | 'values' | 'serials'>;
 
 /**
  * All values up to a limit, and from then on those whose serial number is a multiple of a power of two. The sample
@@ -6,32 +8,35 @@ export type Sampled = Pick<MedianSample, 'limit' | 'stride' | 'values' | 'serial
  */
 export class MedianSample {
   stride = 1;
-  values: number[] = [];
-  serials: number[] = [];
+  length = 0;
+  values = new Float64Array(0);
+  serials = new Uint32Array(0);
 
   constructor(readonly limit: number) {}
 
   /** NaN if there is no value. */
   get median(): number {
-    const sorted = Float64Array.from(this.values).sort();
+    const sorted = this.values.slice(0, this.length).sort();
     return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
   }
 
   add(value: number, serial: number): void {
+    while (this.length === this.limit && serial % this.stride === 0) this.thin(2 * this.stride);
     if (serial % this.stride !== 0) return;
-    this.values.push(value);
-    this.serials.push(serial);
-    while (this.values.length > this.limit) this.thin(2 * this.stride);
+    this.values = withRoom(this.values, this.length + 1);
+    this.serials = withRoom(this.serials, this.length + 1);
+    this.values[this.length] = value;
+    this.serials[this.length++] = serial;
   }
 
-  addAll({ stride, values, serials }: Sampled): void {
+  addAll({ stride, length, values, serials }: Sampled): void {
     if (stride > this.stride) this.thin(stride);
-    for (const [at, value] of values.entries()) this.add(value, serials[at]);
+    for (let at = 0; at < length; at++) this.add(values[at], serials[at]);
   }
 
   private thin(stride: number): void {
-    this.stride = stride;
-    this.values = this.values.filter((_, at) => this.serials[at] % stride === 0);
-    this.serials = this.serials.filter((serial) => serial % stride === 0);
+    const { length, values, serials } = this;
+    [this.stride, this.length] = [stride, 0];
+    for (let at = 0; at < length; at++) this.add(values[at], serials[at]);
   }
 }
