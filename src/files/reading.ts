@@ -40,3 +40,16 @@ export class SymbolRenumbering {
     if (!this.isIdentity) for (let tick = 0; tick < length; tick++) symbolId[tick] = ids[symbolId[tick]];
   }
 }
+
+/** For a file that several readers share, each with symbol ids of its own. */
+export class Renumberings {
+  private readonly byReader = new Map<object, SymbolRenumbering>();
+
+  constructor(private readonly symbols: SymbolTable) {}
+
+  of(reader: object): SymbolRenumbering {
+    const renumbering = this.byReader.get(reader) ?? new SymbolRenumbering(this.symbols);
+    this.byReader.set(reader, renumbering);
+    return renumbering;
+  }
+}

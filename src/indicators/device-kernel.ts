@@ -1,8 +1,8 @@
 import type { Grouping } from '../engine/grouping.js';
-import { GrowingBuffer } from '../engine/opencl/growing-buffer.js';
 import { withDeadline } from '../market/deadline.js';
 import { InputError } from '../market/errors.js';
 import type { EngineInfo } from '../market/rows.js';
+import { GrowingBuffer } from '../opencl/growing-buffer.js';
 import {
   type ArrayType,
   BuildError,

@@ -8,6 +8,7 @@ import type { TickBatch } from '../market/ticks.js';
 import { RuleHours } from '../signals/rule-hours.js';
 import { type Rule, type RuleOptions, resolveRules, windowsWithRules } from '../signals/rules.js';
 import { SignalFinder } from '../signals/signal-finder.js';
+import { needsPlugIns } from './needs-plug-ins.js';
 import { pacedMap } from './paced-map.js';
 import type { Stage } from './plug-ins.js';
 
@@ -54,7 +55,7 @@ async function openStage(
   settings: Settings,
   rules: readonly Rule[],
 ): Promise<Stage> {
-  if (options.indicators?.length || options.values !== undefined || rules.some(({ when }) => when.length > 0))
+  if (needsPlugIns(options, rules))
     return (await import('./plug-ins.js')).withPlugIns(engine, options, settings, rules);
   const finder = new SignalFinder(rules, new RuleHours(settings.onNotice));
   return { process: (ticks) => engine.process(ticks, finder) };

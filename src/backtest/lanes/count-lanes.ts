@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { listInputs } from '../../files/inputs.js';
 import { InputError } from '../../market/errors.js';
+import { needsPlugIns } from '../../pipeline/needs-plug-ins.js';
 import { resolveRules } from '../../signals/rules.js';
 import type { BacktestOptions } from '../backtest.js';
 
@@ -35,9 +36,6 @@ export async function countLanes(paths: readonly string[], options: BacktestOpti
 }
 
 /** Rows and signals have to come out in the input's order, and a user's indicator cannot go to a thread. */
-function needsOneStream({ onBatch, onSignal, indicators = [], values, rules = [] }: BacktestOptions): boolean {
-  return (
-    Boolean(onBatch || onSignal || indicators.length > 0 || values !== undefined) ||
-    resolveRules(rules).some(({ when }) => when.length > 0)
-  );
+function needsOneStream(options: BacktestOptions): boolean {
+  return Boolean(options.onBatch || options.onSignal) || needsPlugIns(options, resolveRules(options.rules ?? []));
 }

@@ -1,5 +1,5 @@
-import { GrowingBuffer } from '../../engine/opencl/growing-buffer.js';
 import type { WindowPlan } from '../../engine/window-plan.js';
+import { GrowingBuffer } from '../../opencl/growing-buffer.js';
 import {
   type ArrayType,
   type Context,

@@ -1,5 +1,6 @@
 import type { EngineInfo } from '../../market/rows.js';
 import { isPocl } from '../../opencl/devices.js';
+import { GrowingBuffer } from '../../opencl/growing-buffer.js';
 import {
   type Context,
   type DeviceBuffer,
@@ -12,7 +13,6 @@ import {
 } from '../../opencl/index.js';
 import { TILE_ROWS } from '../digest.js';
 import type { Settings } from '../settings.js';
-import { GrowingBuffer } from './growing-buffer.js';
 import { type Layout, SYMBOL_WORDS, TOTALS_WORDS } from './layout.js';
 
 const KERNEL_FOLDER = new URL('../../../kernels/', import.meta.url);

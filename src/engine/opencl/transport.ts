@@ -1,6 +1,6 @@
 import { borrowBuffer } from '../../market/spare-buffers.js';
+import { GrowingBuffer, withSpare } from '../../opencl/growing-buffer.js';
 import type { Context, DeviceBuffer, DeviceEvent, Queue } from '../../opencl/index.js';
-import { GrowingBuffer, withSpare } from './growing-buffer.js';
 import type { Launch, Launcher } from './launcher.js';
 import type { Column } from './layout.js';
 

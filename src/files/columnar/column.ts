@@ -13,7 +13,7 @@ export interface Column {
   readonly packed?: { readonly bytes: Uint8Array; readonly offsets: Int32Array };
 }
 
-/** `Float64Array.from` takes ten times as long. */
+/** `Float64Array.from` takes several times as long. */
 export function doublesOf(length: number, valueAt: (row: number) => number): Float64Array {
   const doubles = new Float64Array(length);
   for (let row = 0; row < length; row++) doubles[row] = valueAt(row);

@@ -3,7 +3,7 @@ import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
 import { makePlan } from '../layouts/plan.js';
-import { type Reading, SymbolRenumbering } from '../reading.js';
+import { type Reading, Renumberings } from '../reading.js';
 import { ColumnReader, usedPositions } from './column-reader.js';
 import { storedZone } from './stored-format.js';
 import { openTable, type Part, type Table, type TableFormat } from './table.js';
@@ -40,7 +40,7 @@ class TableReader {
   private readonly mapping: Mapping;
   private readonly zone: string | undefined;
   private readonly used: readonly number[];
-  private readonly renumberings = new Map<object, SymbolRenumbering>();
+  private readonly renumberings: Renumberings;
   private reader: ColumnReader | undefined;
   private partsRead = 0;
   private rowsRead = 0;
@@ -57,6 +57,7 @@ class TableReader {
       throw new InputError(`${reading.label} has the columns ${names.join(', ')}; ${HOW_TO_NAME_COLUMNS}.`);
     }
     this.mapping = mapping;
+    this.renumberings = new Renumberings(reading.symbols);
     this.used = usedPositions(mapping.roles);
   }
 
@@ -88,7 +89,7 @@ class TableReader {
   private *ticksOf(part: Part): Generator<TickBatch> {
     this.reader ??= this.start(part);
     for (const batch of this.reader.read(part, this.rowsRead))
-      yield this.renumbered(this.reader, batch, batch.symbols.slice(this.renumberings.get(this.reader)?.count));
+      yield this.renumbered(this.reader, batch, batch.symbols.slice(this.renumberings.of(this.reader).count));
   }
 
   private start({ columns, rowCount }: Part): ColumnReader {
@@ -102,9 +103,7 @@ class TableReader {
   }
 
   private renumbered(reader: object, batch: TickBatch, newSymbols: readonly string[]): TickBatch {
-    const renumbering = this.renumberings.get(reader) ?? new SymbolRenumbering(this.reading.symbols);
-    this.renumberings.set(reader, renumbering);
-    renumbering.apply(batch, newSymbols);
+    this.renumberings.of(reader).apply(batch, newSymbols);
     return { ...batch, symbols: this.reading.symbols.names };
   }
 

@@ -2,6 +2,7 @@ import { withDeadline } from '../../market/deadline.js';
 import { borrowBuffer } from '../../market/spare-buffers.js';
 import { BYTES_PER_TICK, firstTicks, type TickColumns, tickColumns } from '../../market/ticks.js';
 import { UTC } from '../../market/zone.js';
+import { GrowingBuffer } from '../../opencl/growing-buffer.js';
 import {
   type Context,
   type DeviceBuffer,
@@ -46,7 +47,8 @@ export function deviceSpelling(plan: TextPlan): { readonly isoTimes: boolean } |
 export class DeviceParser {
   private readonly kernels: Record<'count' | 'sum' | 'parse', Kernel>;
   private readonly counts: DeviceBuffer<Uint32Array>;
-  private readonly kept: DeviceBuffer<Uint8Array>[] = [];
+  /** For the text and the ticks. A GPU's are slow to make; where memory is shared, the kernels work on our arrays. */
+  private readonly kept: readonly GrowingBuffer<Uint8Array>[] | undefined;
   private tokens: { readonly count: number; readonly buffers: DeviceBuffer[] } | undefined;
 
   private constructor(
@@ -62,6 +64,8 @@ export class DeviceParser {
       sum: program.kernel('sum_counts'),
       parse: program.kernel('parse_lines'),
     };
+    if (!context.device.sharesHostMemory)
+      this.kept = [0, 1].map(() => new GrowingBuffer<Uint8Array>(context, Uint8Array));
     this.counts = context.buffer(Uint32Array, Math.ceil((blockBytes + 1) / shape.chunkBytes) + shape.groupSize + 1);
   }
 
@@ -108,14 +112,16 @@ export class DeviceParser {
 
   /** An entry for each line, or undefined if there are more than `linesPerByte` led to expect. */
   async parse({ memory, start, end }: Block, linesPerByte: number): Promise<TickColumns | undefined> {
-    const { context, kernels, counts, shape } = this;
+    const { context, kernels, counts, shape, kept } = this;
     const { queue } = context;
     const length = end - start;
     if (length === 0) return undefined;
     const capacity = 8 * Math.ceil((length * linesPerByte * SPARE_LINES) / 8 + 8);
     const output = new Uint8Array(borrowBuffer(capacity * BYTES_PER_TICK), 0, capacity * BYTES_PER_TICK);
     const input = new Uint8Array(memory, start, length + SPARE_BYTES);
-    const [bytes, ticks] = [input, output].map((array, role) => this.bufferFor(array, role));
+    const [bytes, ticks] = [input, output].map(
+      (array, role) => kept?.[role].reserve(array.length) ?? context.wrap(array),
+    );
     const range = {
       global: shape.groupSize * Math.ceil(length / shape.chunkBytes / shape.groupSize),
       local: shape.groupSize,
@@ -139,23 +145,12 @@ export class DeviceParser {
     ]);
     queue.read(counts, lines, { offset: range.global });
     await withDeadline(queue.read(ticks, output).done(), DEADLINE_MS);
-    if (context.device.sharesHostMemory) for (const buffer of [bytes, ticks]) buffer.release();
+    if (!kept) for (const buffer of [bytes, ticks]) buffer.release();
     return lines[0] <= capacity ? firstTicks(tickColumns(capacity, output.buffer), lines[0]) : undefined;
   }
 
   close(): void {
     this.context.release();
-  }
-
-  /** The array itself, where the device shares the host's memory. A GPU's buffers are slow to make, and are kept. */
-  private bufferFor(array: Uint8Array, role: number): DeviceBuffer<Uint8Array> {
-    const { context, kept } = this;
-    if (context.device.sharesHostMemory) return context.wrap(array);
-    if (!(kept[role]?.length >= array.length)) {
-      kept[role]?.release();
-      kept[role] = context.buffer(Uint8Array, Math.ceil(1.25 * array.length));
-    }
-    return kept[role];
   }
 
   /** The scanner's token caches as kernels/scan/fields.cl wants them, uploaded again when they have grown. */

@@ -2,7 +2,7 @@ import { InputError } from '../../market/errors.js';
 import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
 import { columnPlace, rowError } from '../layouts/assembler.js';
-import { type Reading, SymbolRenumbering } from '../reading.js';
+import { type Reading, Renumberings } from '../reading.js';
 import { reasonOf } from '../system-errors.js';
 import { MIN_BLOCK_BYTES, readBlocks } from './blocks.js';
 import { type Job, ScanCrew } from './scan-crew.js';
@@ -16,7 +16,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
   const blockBytes = Math.max(MIN_BLOCK_BYTES, reading.blockBytes);
   const crew = new ScanCrew(plan, reading, blockBytes);
   const blocks = readBlocks(source, plan, blockBytes, crew.maxDepth + 2);
-  const renumberings = new Map<object, SymbolRenumbering>();
+  const renumberings = new Renumberings(reading.symbols);
   const jobs: Job[] = [];
   let linesRead = plan.leadingLines;
 
@@ -31,9 +31,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
         problem.reason,
         problem.canSkip,
       );
-    const renumbering = renumberings.get(scanner) ?? new SymbolRenumbering(reading.symbols);
-    renumberings.set(scanner, renumbering);
-    renumbering.apply(columns, newSymbols);
+    renumberings.of(scanner).apply(columns, newSymbols);
     return { ...columns, symbols: reading.symbols.names, zone: plan.zone, skipped };
   }
 

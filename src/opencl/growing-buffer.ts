@@ -1,4 +1,5 @@
-import type { ArrayType, Context, DeviceBuffer, TypedArray } from '../../opencl/index.js';
+import type { ArrayType, DeviceBuffer, TypedArray } from './buffer.js';
+import type { Context } from './context.js';
 
 type NumberArray = Exclude<TypedArray, BigInt64Array | BigUint64Array>;
 
