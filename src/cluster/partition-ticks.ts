@@ -39,7 +39,10 @@ export async function* partitionTicks(
       if (missed > 0 && lastSeq + missed > doneSeq)
         gaps.push({ reason: `ticks of partition ${partition} expired before a worker read them` });
       lastSeq = seq;
-      if (joined[0] && (gaps[0] || batch.warmUp !== joined[0].warmUp || joinedTicks >= JOINED_TICKS)) {
+      if (
+        joined[0] &&
+        (gaps[0] || batch.missed?.[0] || batch.warmUp !== joined[0].warmUp || joinedTicks >= JOINED_TICKS)
+      ) {
         yield join(joined, joinedTicks);
         [joined, joinedTicks] = [[], 0];
       }
@@ -50,7 +53,7 @@ export async function* partitionTicks(
   }
 }
 
-/** Only the first may have gaps. */
+/** Only the first may have gaps or missed spans. */
 function join(batches: readonly StreamBatch[], length: number): StreamBatch {
   if (batches.length === 1) return batches[0];
   const [columns, skipped] = [tickColumns(length), {}];

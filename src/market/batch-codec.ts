@@ -5,7 +5,7 @@ import { BYTES_PER_TICK, COLUMN_NAMES, type TickBatch, tickColumns } from './tic
  * description, the columns as `tickColumns` lays them out, and the trade ids if there are any. Little-endian.
  */
 
-interface Description extends Pick<TickBatch, 'length' | 'zone' | 'skipped' | 'gaps' | 'warmUp'> {
+interface Description extends Pick<TickBatch, 'length' | 'zone' | 'skipped' | 'gaps' | 'missed' | 'warmUp'> {
   /** The names of the ids that earlier batches of the same series have not named. */
   readonly newSymbols: readonly string[];
   /** What has to be stored with these ticks or not at all, such as the alerts that they raised. */
@@ -20,13 +20,14 @@ export function bytesOf(array: ArrayBufferView): Uint8Array {
 
 /** `knownSymbols` is how many of the batch's symbols the reader already has. */
 export function encodeBatch(batch: TickBatch, knownSymbols: number, notes?: readonly unknown[]): Buffer {
-  const { length, zone, skipped, gaps, warmUp, tradeId } = batch;
+  const { length, zone, skipped, gaps, missed, warmUp, tradeId } = batch;
   const newSymbols = batch.symbols.slice(knownSymbols);
   const description: Description = {
     length,
     zone,
     skipped,
     gaps,
+    missed,
     warmUp,
     notes: notes?.length ? notes : undefined,
     newSymbols,

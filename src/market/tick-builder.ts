@@ -5,6 +5,7 @@ import {
   COLUMN_NAMES,
   copyTicks,
   firstTicks,
+  NO_QUOTE,
   QUOTE,
   type SkipCounts,
   type SkipReason,
@@ -58,6 +59,11 @@ export class TickBuilder {
       const size = hasAsk && askSize > 0 ? askSize : 0;
       this.push(QUOTE, symbolId, timeUs, hasAsk ? ask : 0, size, hasBid ? bid : 0, Math.max(0, bidSize), exchange);
     }
+  }
+
+  /** The engine counts it as skipped, for `quote-condition`. */
+  addNoQuote(symbolId: number, timeUs: number, exchange = 0): void {
+    this.push(NO_QUOTE, symbolId, timeUs, 0, 0, 0, 0, exchange);
   }
 
   /** Copies a tick that another builder has accepted. */

@@ -3,6 +3,8 @@ import { borrowBuffer } from './spare-buffers.js';
 
 export const TRADE = 0;
 export const QUOTE = 1;
+/** A quote that is closed, halted or not firm. It has no prices, and leaves its exchange with no quote in force. */
+export const NO_QUOTE = 2;
 
 /** Ticks in arrival order. Prices and sizes are decimals as `decimal.ts` describes; zero means absent. */
 export interface TickColumns {
@@ -15,7 +17,7 @@ export interface TickColumns {
   readonly bid: Float64Array;
   readonly bidSize: Float64Array;
   readonly symbolId: Uint32Array;
-  /** `TRADE` or `QUOTE`. */
+  /** `TRADE`, `QUOTE` or `NO_QUOTE`. */
   readonly kind: Uint8Array;
   /** Where quotes are per exchange, the code of its letter or its number; else zero. */
   readonly exchange: Uint8Array;
@@ -25,11 +27,13 @@ export type SkipReason =
   | 'no-price'
   | 'no-size'
   | 'sale-condition'
+  | 'quote-condition'
   | 'corrected'
   | 'suspicious'
   | 'empty-quote'
   | 'repeated'
   | 'future-time'
+  | 'too-late'
   | 'no-time'
   | 'bad-row'
   | 'other-type'
@@ -48,6 +52,15 @@ export interface VenueGap {
   readonly reason: string;
 }
 
+/** A stretch of the ticks' own time for which a feed's trades are not known. */
+export interface MissedSpan {
+  /** Absent when the whole feed was affected. */
+  readonly symbol?: string;
+  /** Absent when nothing before `toUs` is known. */
+  readonly fromUs?: number;
+  readonly toUs: number;
+}
+
 export interface TickBatch extends TickColumns, Paced {
   /** Names by symbol id. All batches of one stream share this list, which only grows. */
   readonly symbols: readonly string[];
@@ -57,6 +70,10 @@ export interface TickBatch extends TickColumns, Paced {
   readonly skipped: Readonly<SkipCounts>;
   /** Gaps that lie just before this batch's first tick. */
   readonly gaps?: readonly VenueGap[];
+  /** Spans that end before this batch's ticks. The windows that reach back into them are partial. */
+  readonly missed?: readonly MissedSpan[];
+  /** Its source has dealt with ticks that are too late or too early, so no later stage judges their times again. */
+  readonly timesChecked?: boolean;
   /** History that fills the windows; its rows have been, or never will be, published. */
   readonly warmUp?: boolean;
   /** From a feed: the venue's number for each trade, by which a restart knows repeats and gaps. NaN if none. */

@@ -25,7 +25,7 @@ export async function countLanes(paths: readonly string[], options: BacktestOpti
   const { lanes = Math.max(1, Math.min(DEFAULT_MAX_LANES, 3 + windows.length, threads >> 1)) } = options;
   if (!Number.isInteger(lanes) || lanes < 1 || lanes > MAX_LANES)
     throw new InputError(`--lanes must be a whole number from 1 to ${MAX_LANES}, not ${lanes}.`);
-  if (lanes === 1 || needsOneStream(options)) return 1;
+  if (lanes === 1 || options.from !== undefined || needsOneStream(options)) return 1;
 
   // The run itself gives the notices.
   const inputs = await listInputs(paths, () => {});

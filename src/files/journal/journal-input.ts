@@ -36,12 +36,22 @@ export async function* joinBatches(
   const wanted = options.symbols && new Set(options.symbols);
   let joined: { builder: TickBuilder; filters: Filters; first: TickBatch } | undefined;
   const take = (): TickBatch[] =>
-    joined ? [{ ...joined.builder.take(), gaps: joined.first.gaps, warmUp: joined.first.warmUp }] : [];
+    joined
+      ? [
+          {
+            ...joined.builder.take(),
+            gaps: joined.first.gaps,
+            missed: joined.first.missed,
+            warmUp: joined.first.warmUp,
+          },
+        ]
+      : [];
 
   for await (const batch of batches) {
     if (
       !joined ||
       batch.gaps?.length ||
+      batch.missed?.length ||
       batch.warmUp !== joined.first.warmUp ||
       joined.builder.length >= JOINED_TICKS
     ) {

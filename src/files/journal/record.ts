@@ -1,7 +1,7 @@
 import { type DecodedBatch, decodeBatch } from '../../market/batch-codec.js';
 import { MAX_DECIMAL, MAX_PLACES } from '../../market/decimal.js';
 import { isRecord } from '../../market/json.js';
-import { QUOTE, type TickColumns, TRADE } from '../../market/ticks.js';
+import { NO_QUOTE, QUOTE, type TickColumns, TRADE } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 
 /**
@@ -29,11 +29,18 @@ function isGap(gap: unknown): boolean {
   return typeof reason === 'string' && typeof symbol === 'string' && typeof missedTrades === 'number';
 }
 
+function isMissedSpan(span: unknown): boolean {
+  if (!isRecord(span)) return false;
+  const { symbol = '', fromUs = 0, toUs } = span;
+  return typeof symbol === 'string' && typeof fromUs === 'number' && typeof toUs === 'number';
+}
+
 function isDescribed({
   length,
   zone = '',
   skipped,
   gaps = [],
+  missed = [],
   warmUp = false,
   notes = [],
   newSymbols,
@@ -47,6 +54,7 @@ function isDescribed({
     isRecord(skipped) &&
     Object.values(skipped).every(isCount) &&
     isListOf(gaps, isGap) &&
+    isListOf(missed, isMissedSpan) &&
     isListOf(notes, isRecord) &&
     isListOf(newSymbols, (name) => typeof name === 'string' && name !== '')
   );
@@ -66,7 +74,11 @@ function areTicks(columns: TickColumns, symbolCount: number): boolean {
       isAmount(size[tick]) &&
       isAmount(bid[tick]) &&
       isAmount(bidSize[tick]) &&
-      (kind[tick] === TRADE ? price[tick] > 0 && size[tick] > 0 : kind[tick] === QUOTE && price[tick] + bid[tick] > 0);
+      (kind[tick] === TRADE
+        ? price[tick] > 0 && size[tick] > 0
+        : kind[tick] === QUOTE
+          ? price[tick] + bid[tick] > 0
+          : kind[tick] === NO_QUOTE && price[tick] + size[tick] + bid[tick] === 0);
     if (!isTick) return false;
   }
   return true;
