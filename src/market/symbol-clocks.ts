@@ -1,0 +1,30 @@
+import { TOO_LATE_US } from './lateness.js';
+
+/** Each symbol's clock, which is the latest time of its trades and offers, and the rule for ticks far behind it. */
+export class SymbolClocks {
+  /** By symbol id; minus infinity before a symbol's first trade or offer. */
+  timesUs = new Float64Array(0);
+
+  /** Makes room for the ids below `symbolCount`. */
+  reserve(symbolCount: number): void {
+    if (symbolCount <= this.timesUs.length) return;
+    const timesUs = new Float64Array(2 * symbolCount).fill(Number.NEGATIVE_INFINITY);
+    timesUs.set(this.timesUs);
+    this.timesUs = timesUs;
+  }
+
+  clockUs(symbolId: number): number {
+    return this.timesUs[symbolId] ?? Number.NEGATIVE_INFINITY;
+  }
+
+  /** Such a tick is skipped, as `too-late`. */
+  isTooLate(symbolId: number, timeUs: number): boolean {
+    return this.clockUs(symbolId) - timeUs > TOO_LATE_US;
+  }
+
+  /** For a tick that is used. `price` is a trade's, or a quote's ask: a quote without one leaves the clock alone. */
+  advance(symbolId: number, timeUs: number, price: number): void {
+    this.reserve(symbolId + 1);
+    if (price > 0 && timeUs > this.timesUs[symbolId]) this.timesUs[symbolId] = timeUs;
+  }
+}
