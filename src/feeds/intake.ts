@@ -1,4 +1,4 @@
-import { ConditionFilter } from '../market/conditions.js';
+import { ConditionFilter, US_OFF_MARKET } from '../market/conditions.js';
 import { counted } from '../market/counts.js';
 import { multiplyDecimals, roundDecimal } from '../market/decimal.js';
 import { hashSymbol, type SymbolTable } from '../market/symbols.js';
@@ -51,7 +51,7 @@ export class Intake {
   constructor(private readonly options: IntakeOptions) {
     this.symbols = options.symbols;
     this.builder = new TickBuilder(options.zone, options.symbols);
-    this.conditions = new ConditionFilter(options.excludeConditions);
+    this.conditions = new ConditionFilter(options.excludeConditions ?? US_OFF_MARKET);
     this.sizeMultiplier = roundDecimal(options.quoteSizeMultiplier ?? 1);
     this.frameArrived();
   }

@@ -1,4 +1,4 @@
-import { ConditionFilter } from '../../market/conditions.js';
+import { ConditionFilter, OFFICIAL_PRICES } from '../../market/conditions.js';
 import { MAX_DECIMAL, multiplyDecimals, roundDecimal } from '../../market/decimal.js';
 import { InputError, quoted } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
@@ -57,7 +57,7 @@ export class Assembler {
     const { filters, roles } = plan;
     this.builder = new TickBuilder(plan.zone);
     this.zone = new Zone(plan.zone);
-    this.conditions = new ConditionFilter(filters.excludeConditions);
+    this.conditions = new ConditionFilter(filters.excludeConditions ?? OFFICIAL_PRICES);
     this.wantedSymbols = filters.symbols && new Set(filters.symbols);
     this.sizeMultiplier = roundDecimal(filters.quoteSizeMultiplier ?? 1);
     this.fromUs = filters.fromUs;
