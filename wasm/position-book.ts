@@ -1,8 +1,9 @@
 // Follows each signal, and a sample of ordinary offers, through the quotes that come after it, in one pass. A
 // position's steps are its entry and then its exits. src/backtest/markouts/position-book.ts is its host.
 
+import { isCrossed, OLD_QUOTE_US, Quote, quoteOf, updateQuote } from './quotes';
 import { withRoomForOne, zeroed } from './records';
-import { bid, Column, exchange, kind, price, size, symbolId, TRADE, timeUs } from './ticks';
+import { bid, Column, exchange, kind, NO_QUOTE, price, size, symbolId, TRADE, timeUs } from './ticks';
 
 export { TICKS, TILE } from './ticks';
 
@@ -15,12 +16,12 @@ declare function close(id: i32, tag: f64, clockUs: f64, gapAfterUs: f64, lastBid
 
 const BASELINE: f64 = -1;
 
-/** Zero means that there has been none. */
+/** The best of the usable quotes, and the usable ask of the exchange that made the offer. Zero means none. */
 @unmanaged
 class Quotes {
   bid: f64;
-  bidUs: f64;
   ask: f64;
+  ownAsk: f64;
 }
 
 /** It is followed by the quotes at each step. */
@@ -30,28 +31,28 @@ class Position {
   clockUs: f64;
   gapAfterUs: f64;
   next: Position | null;
-  /** Those of the exchange that made the offer. */
-  source: Quotes;
+  /** That of the exchange that made the offer. */
+  source: Quote;
 }
 
 /** It is followed by the first position that has yet to take each step. Its own quotes are of no exchange. */
 @unmanaged
-class Book extends Quotes {
+class Book extends Quote {
   clockUs: f64;
+  lastQuoteUs: f64;
   lastBidUs: f64;
   nextDueUs: f64;
   stratumEndUs: f64;
   offersToSkip: i32;
   oldest: Position | null;
   newest: Position | null;
-  /** The address of the quotes of each exchange code, once there is one. */
-  exchanges: usize;
 }
 
 // Set by `begin`.
 let stepCount: i32 = 0;
 let baselineOneIn: i32 = 0;
 let stratumUs: f64 = 0;
+let maxQuoteAgeUs: f64 = 0;
 /** From a position's start to each step. */
 let delaysUs = changetype<Column<f64>>(0);
 let longestStep: i32 = 0;
@@ -66,7 +67,8 @@ let signalRow: i32 = 0;
 let rowsPerTrade: i32 = 0;
 let isWarmUp = false;
 
-export function begin(steps: i32, oneIn: i32, stratumLengthUs: f64): void {
+export function begin(steps: i32, oneIn: i32, stratumLengthUs: f64, maxAgeUs: f64): void {
+  maxQuoteAgeUs = maxAgeUs;
   stepCount = steps;
   baselineOneIn = oneIn;
   stratumUs = stratumLengthUs;
@@ -80,7 +82,7 @@ export function setDelay(step: i32, delayUs: f64): void {
 
 export function addSymbol(): void {
   const book = changetype<Book>(zeroed(offsetof<Book>() + 4 * stepCount));
-  book.clockUs = book.lastBidUs = book.stratumEndUs = -Infinity;
+  book.clockUs = book.lastQuoteUs = book.lastBidUs = book.stratumEndUs = -Infinity;
   book.nextDueUs = Infinity;
   books = changetype<Column<Book>>(withRoomForOne(changetype<usize>(books), bookCount, 4));
   books[bookCount++] = book;
@@ -108,6 +110,7 @@ export function follow(length: i32): void {
     const id = symbolId[tick];
     const book = books[id];
     const isCounted = size[tick] > 0;
+    const isOld = timeUs[tick] < book.clockUs - OLD_QUOTE_US;
     let clockUs = timeUs[tick];
     if (clockUs < book.clockUs) clockUs = book.clockUs;
     else if (isCounted) book.clockUs = clockUs;
@@ -115,23 +118,24 @@ export function follow(length: i32): void {
       row += rowsPerTrade;
       continue;
     }
-    const hasBid = bid[tick] > 0;
+    const isWithdrawn = kind[tick] === NO_QUOTE;
+    if (isOld || !(isCounted || isWithdrawn || bid[tick] > 0)) {
+      row += isCounted ? 1 : 0;
+      continue;
+    }
     // A quote that is no offer leaves the clock alone, but the quotes' own times must not go back either.
-    if (clockUs < book.lastBidUs) clockUs = book.lastBidUs;
-    if (hasBid) book.lastBidUs = clockUs;
-    else if (!isCounted) continue;
+    if (clockUs < book.lastQuoteUs) clockUs = book.lastQuoteUs;
+    book.lastQuoteUs = clockUs;
+    if (bid[tick] > 0) book.lastBidUs = clockUs;
     if (clockUs > book.nextDueUs) settle(id, clockUs);
 
-    const quotes: Quotes = exchange[tick] === 0 ? book : quotesOfExchange(book, exchange[tick]);
-    if (hasBid) {
-      quotes.bid = bid[tick];
-      quotes.bidUs = clockUs;
-    }
+    const quotes = quoteOf(book, exchange[tick]);
+    if (isWithdrawn) quotes.bid = quotes.ask = 0;
+    else updateQuote(quotes, clockUs, bid[tick], isCounted ? price[tick] : 0);
     if (!isCounted) continue;
-    quotes.ask = price[tick];
 
     for (; row === signalRow; signalRow = nextSignalRow()) open(book, quotes, clockUs, signalTag());
-    if (--book.offersToSkip < 0 || clockUs >= book.stratumEndUs) {
+    if (!isCrossed(quotes) && (--book.offersToSkip < 0 || clockUs >= book.stratumEndUs)) {
       book.offersToSkip = baselineOneIn - 1;
       book.stratumEndUs = (floor(clockUs / stratumUs) + 1) * stratumUs;
       open(book, quotes, clockUs, BASELINE);
@@ -149,13 +153,6 @@ export function finish(): void {
   }
 }
 
-function quotesOfExchange(book: Book, code: i32): Quotes {
-  if (book.exchanges === 0) book.exchanges = zeroed(4 * 256);
-  const addresses = changetype<Column<usize>>(book.exchanges);
-  if (addresses[code] === 0) addresses[code] = zeroed(offsetof<Quotes>());
-  return changetype<Quotes>(addresses[code]);
-}
-
 function headsOf(book: Book): Column<Position | null> {
   return changetype<Column<Position | null>>(changetype<usize>(book) + offsetof<Book>());
 }
@@ -164,14 +161,19 @@ function stepAddress(position: Position, step: i32): usize {
   return changetype<usize>(position) + offsetof<Position>() + step * offsetof<Quotes>();
 }
 
-function takeStep(position: Position, step: i32): void {
-  const quotes = changetype<Quotes>(stepAddress(position, step));
-  quotes.bid = position.source.bid;
-  quotes.bidUs = position.source.bidUs;
-  quotes.ask = position.source.ask;
+function takeStep(book: Book, position: Position, step: i32): void {
+  const best = changetype<Quotes>(stepAddress(position, step));
+  const oldestUs = position.clockUs + delaysUs[step] - maxQuoteAgeUs;
+  best.bid = best.ask = 0;
+  best.ownAsk = isCrossed(position.source) ? 0 : position.source.ask;
+  for (let quote: Quote | null = book; quote; quote = quote.nextExchange) {
+    if (quote.bid === 0 || quote.bidUs < oldestUs || isCrossed(quote)) continue;
+    if (quote.bid > best.bid) best.bid = quote.bid;
+    if (quote.ask > 0 && (best.ask === 0 || quote.ask < best.ask)) best.ask = quote.ask;
+  }
 }
 
-function open(book: Book, source: Quotes, clockUs: f64, tag: f64): void {
+function open(book: Book, source: Quote, clockUs: f64, tag: f64): void {
   if (isWarmUp) return;
   let position = firstFree;
   if (position) firstFree = position.next;
@@ -181,7 +183,7 @@ function open(book: Book, source: Quotes, clockUs: f64, tag: f64): void {
   position.gapAfterUs = Infinity;
   position.next = null;
   position.source = source;
-  takeStep(position, 0);
+  takeStep(book, position, 0);
 
   const newest = book.newest;
   if (newest) newest.next = position;
@@ -202,7 +204,7 @@ function settle(id: i32, nowUs: f64): void {
     let head = heads[step];
     while (head && head.clockUs + delayUs < nowUs) {
       // With no latency the entry stays the signal's own offer, even if another has the same time.
-      if (delayUs > 0) takeStep(head, step);
+      if (delayUs > 0) takeStep(book, head, step);
       head = head.next;
     }
     if (head && head.clockUs + delayUs < nextDueUs) nextDueUs = head.clockUs + delayUs;

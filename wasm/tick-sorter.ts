@@ -1,8 +1,9 @@
 // The one pass over all ticks: it runs the symbols' clocks, and sorts the ticks into rows and trades.
 // src/engine/tick-sorter.ts is its host.
 
+import { isCrossed, OLD_QUOTE_US, Quote, quoteOf, updateQuote } from './quotes';
 import { withRoomForOne } from './records';
-import { bid, Column, kind, price, size, symbolId, TILE, timeUs } from './ticks';
+import { bid, Column, exchange, kind, NO_QUOTE, price, size, symbolId, TILE, timeUs } from './ticks';
 
 export { TICKS, TILE } from './ticks';
 
@@ -16,9 +17,10 @@ declare function sample(rowInTile: i32): void;
 const SAMPLE_ONE_IN: u32 = 1024;
 
 @unmanaged
-class SymbolState {
+class SymbolState extends Quote {
   clockUs: f64;
-  bid: f64;
+  /** Of any exchange. */
+  latestBid: f64;
   unitsPerOne: f64;
   largestAsk: f64;
   newTrades: u32;
@@ -26,12 +28,13 @@ class SymbolState {
   /** Each counts up from the symbol's hash, so the sample depends on the symbol and its own ticks alone. */
   tradeHash: u32;
   offerHash: u32;
+  latestBidExchange: u64;
 }
 
 const SYMBOL_BYTES = offsetof<SymbolState>();
 
-// A tile's rows: five columns of doubles, and two of integers.
-export const ROWS: usize = memory.data(48 * TILE, 16);
+// A tile's rows: five columns of doubles, and three of integers.
+export const ROWS: usize = memory.data(52 * TILE, 16);
 const rowTimeUs = changetype<Column<f64>>(ROWS);
 const rowBid = changetype<Column<f64>>(ROWS + 8 * TILE);
 const rowAsk = changetype<Column<f64>>(ROWS + 16 * TILE);
@@ -39,6 +42,7 @@ const rowAskSize = changetype<Column<f64>>(ROWS + 24 * TILE);
 const rowClockUs = changetype<Column<f64>>(ROWS + 32 * TILE);
 const rowSymbolId = changetype<Column<i32>>(ROWS + 40 * TILE);
 const rowNewTrades = changetype<Column<u32>>(ROWS + 44 * TILE);
+const rowIsUsable = changetype<Column<u32>>(ROWS + 48 * TILE);
 
 /** Each of a tile's trades as four doubles: its clock, price, size and symbol. */
 export const TRADES: usize = memory.data(32 * TILE, 16);
@@ -47,7 +51,13 @@ const trades = changetype<Column<f64>>(TRADES);
 // Of the latest tile.
 export let tradeCount: i32 = 0;
 export let otherQuotes: i32 = 0;
+export let noQuotes: i32 = 0;
 export let late: i32 = 0;
+export let crossed: i32 = 0;
+
+// Of the current batch.
+export let firstUs: f64 = 0;
+export let lastUs: f64 = 0;
 
 let symbols: usize = 0;
 let symbolCount: i32 = 0;
@@ -70,6 +80,8 @@ export function addSymbol(hash: u32): void {
 export function beginBatch(): void {
   // Zero stands for never.
   batch = max(1, batch + 1);
+  firstUs = Infinity;
+  lastUs = -Infinity;
 }
 
 /** In the current batch; -1 if it has had no trade or offer. */
@@ -84,17 +96,37 @@ function mixBits(input: u32): u32 {
   return bits ^ (bits >> 16);
 }
 
+/** Makes it the quote in force, and returns whether it is usable. */
+function takeQuote(state: SymbolState, tick: i32): bool {
+  const quote = quoteOf(state, exchange[tick]);
+  if (kind[tick] === NO_QUOTE) {
+    quote.bid = quote.ask = 0;
+    if (state.latestBidExchange === <u64>exchange[tick]) state.latestBid = 0;
+    return false;
+  }
+  updateQuote(quote, 0, bid[tick], size[tick] > 0 ? price[tick] : 0);
+  if (bid[tick] > 0) {
+    state.latestBid = bid[tick];
+    state.latestBidExchange = exchange[tick];
+  }
+  if (size[tick] > 0 && isCrossed(quote)) crossed++;
+  return !isCrossed(quote);
+}
+
 /** Sorts the first `length` ticks of the tile, and returns how many rows they give. */
 export function sort(length: i32, tradesGiveRows: bool): i32 {
   let row = 0;
-  tradeCount = otherQuotes = late = 0;
+  tradeCount = otherQuotes = noQuotes = late = crossed = 0;
   for (let tick = 0; tick < length; tick++) {
     const id = symbolId[tick];
     const state = stateOf(id);
     const isQuote = kind[tick] !== 0;
+    if (timeUs[tick] < firstUs) firstUs = timeUs[tick];
+    if (timeUs[tick] > lastUs) lastUs = timeUs[tick];
+    const isUsable = isQuote && timeUs[tick] >= state.clockUs - OLD_QUOTE_US && takeQuote(state, tick);
     if (size[tick] === 0) {
-      if (bid[tick] > 0) state.bid = bid[tick];
-      otherQuotes++;
+      if (kind[tick] === NO_QUOTE) noQuotes++;
+      else otherQuotes++;
       continue;
     }
     if (state.lastBatch !== batch) {
@@ -116,7 +148,6 @@ export function sort(length: i32, tradesGiveRows: bool): i32 {
         state.unitsPerOne = admitAsk(id, ask);
         state.largestAsk = max(ask, state.largestAsk);
       }
-      if (bid[tick] > 0) state.bid = bid[tick];
       rowAsk[row] = ask;
       rowAskSize[row] = size[tick];
       hash = state.offerHash++;
@@ -133,7 +164,8 @@ export function sort(length: i32, tradesGiveRows: bool): i32 {
       hash = state.tradeHash++;
     }
     rowTimeUs[row] = timeUs[tick];
-    rowBid[row] = state.bid;
+    rowBid[row] = bid[tick] > 0 ? bid[tick] : state.latestBid;
+    rowIsUsable[row] = isUsable ? 1 : 0;
     rowClockUs[row] = clockUs;
     rowSymbolId[row] = id;
     rowNewTrades[row] = state.newTrades;

@@ -2,6 +2,7 @@
 
 export const TRADE: u8 = 0;
 export const QUOTE: u8 = 1;
+export const NO_QUOTE: u8 = 2;
 
 /** A tile's columns fit a core's cache. It is no power of two, so that they do not compete for the same lines. */
 export const TILE: i32 = 2056;

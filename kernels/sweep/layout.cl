@@ -3,7 +3,7 @@
 // Build options: THRESHOLDS and HORIZONS (how many, with padding), BY_INDEX, PERCENT_GAP, and LANES, the
 // work-items that share a segment.
 
-// One quote of a symbol. Its bid and ask are those in force, on its own exchange where quotes are per exchange.
+// One quote of a symbol. Its bid is the best usable one, and its ask that of its own exchange.
 typedef struct {
   double timeUs;
   double bid;
@@ -12,10 +12,11 @@ typedef struct {
   double askSize;      // zero unless it is an offer
   double lastExitUs;   // a later exit would lie past a session start, a venue gap or the symbol's last bid
   uint tradesBefore;
-  ushort exchange;
+  ushort exchange;     // with NO_ASK where the quote leaves it no usable ask
   uchar isEligible;    // it is news, and meets the conditions that do not depend on the window
   uchar isNews;        // it is an offer whose rows are not just those of the one before
 } Quote;
+#define NO_ASK 256
 
 // A stretch of one symbol's quotes, with the trades and the later quotes that it needs. Offsets are into the part.
 typedef struct {

@@ -68,14 +68,16 @@ kernel void find_levels(global const Segment *segments, global const Piece *piec
     const ulong askUnits = units_of(quote->ask, piece.priceScale);
     for (uint window = 0; window < windowCount; window++) {
       const uint length = windows[window].x;
-      const uint span = length > 0 ? min(length, quote->tradesBefore) : spans[at * spanColumns + windows[window].y];
+      // The top bit of a span marks a partial window.
+      const uint marked = length > 0 ? min(length, quote->tradesBefore) : spans[at * spanColumns + windows[window].y];
+      const uint span = marked & INT_MAX;
       uchar level = 0;
       if (quote->isNews && span >= minTrades) {
         const Totals sums = totals_subtract(*after, *(after - span));
         const Wide notionalAtAsk = wide_product(askUnits, sums.volume);
         const Wide excess = wide_subtract(sums.notional, notionalAtAsk);
         if (((long)excess.high < 0) | ((excess.high | excess.low) == 0)) level = ENDS_EPISODE;
-        else if (quote->isEligible && (allowPartial || span >= length)) level = level_of(excess, notionalAtAsk, quote, thresholds);
+        else if (quote->isEligible && (allowPartial || (span >= length && span == marked))) level = level_of(excess, notionalAtAsk, quote, thresholds);
       }
       levels[window * quoteCount + at] = level;
     }

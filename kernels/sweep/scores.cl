@@ -12,11 +12,15 @@ uint last_quote_by(global const Quote *quotes, uint from, uint end, double timeU
   return from;
 }
 
-// The quote in force after a delay, on the exchange of quote `at`. `cursor` only moves forward.
+// The last quote by a delay after quote `at`. `cursor` only moves forward.
 global const Quote *quote_after(global const Quote *quotes, uint at, uint end, double delayUs, uint *cursor) {
-  uint found = *cursor = last_quote_by(quotes, max(*cursor, at), end, quotes[at].timeUs + delayUs);
-  while (quotes[found].exchange != quotes[at].exchange) found--;
-  return quotes + found;
+  return quotes + (*cursor = last_quote_by(quotes, max(*cursor, at), end, quotes[at].timeUs + delayUs));
+}
+
+// The usable ask that an exchange has as of `quote`, or NaN.
+double ask_of(global const Quote *quote, ushort exchange) {
+  while ((quote->exchange & ~NO_ASK) != exchange) quote--;
+  return quote->exchange & NO_ASK ? NAN : quote->ask;
 }
 
 // A markout that is left out is NaN.
@@ -28,7 +32,7 @@ kernel void find_markouts(global const Segment *segments, global const Piece *pi
   uint cursors[HORIZONS + 1] = {0};
   for (uint at = segment.start + get_local_id(0); at < segment.end; at += LANES) {
     if (!quotes[at].isEligible) continue;
-    const double entry = latencyUs > 0 ? quote_after(quotes, at, end, latencyUs, cursors + HORIZONS)->ask : quotes[at].ask;
+    const double entry = latencyUs > 0 ? ask_of(quote_after(quotes, at, end, latencyUs, cursors + HORIZONS), quotes[at].exchange) : quotes[at].ask;
 #pragma unroll
     for (uint horizon = 0; horizon < HORIZONS; horizon++) {
       const double exitUs = quotes[at].timeUs + horizonsUs[horizon];

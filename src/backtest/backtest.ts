@@ -43,7 +43,8 @@ export async function backtest(
 
   const totals = new Totals();
   for (const outcome of outcomes) totals.addAll(outcome.totals);
-  const { symbols, trades, quotes, otherQuotes, late, skipped, gaps, check } = totals;
+  const { symbols, trades, quotes, otherQuotes, late, crossed, skipped, gaps, check, crossedNotice } = totals;
+  if (crossedNotice) (options.onNotice ?? console.error)(crossedNotice);
   const sumsOf = (window: number) => outcomes.map(({ windows }) => windows[window]).reduce(addSums, NO_SUMS);
   const divergences = outcomes.flatMap((outcome) => outcome.divergences);
   if (outcomes.length > 1) divergences.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
@@ -51,12 +52,14 @@ export async function backtest(
     // If the device failed any lane, the summary says so.
     ...(outcomes.find(({ engine }) => engine.engine === 'cpu') ?? outcomes[0]).engine,
     sources,
+    ...totals.times,
     symbols,
     trades,
     quotes,
     otherQuotes,
     warmUpTicks: outcomes[0].warmUpTicks,
     late,
+    crossed,
     skipped,
     gaps,
     ties:

@@ -2,6 +2,8 @@ import { fixed, type Grid, percent, textTable } from '../charts/text-table.js';
 import { count, counted } from '../market/counts.js';
 import { formatIndex, type RowValues } from '../market/rows.js';
 import { printable } from '../market/symbols.js';
+import { formatTime, parseInstantUs } from '../market/time.js';
+import { UTC, Zone } from '../market/zone.js';
 import type { MarkoutSummary } from './markouts/statistics.js';
 import type { Summary } from './summary.js';
 
@@ -13,9 +15,28 @@ const listed = (counts: Readonly<Record<string, number>>): string =>
     .map(([reason, number]) => `${count(number)} ${reason}`)
     .join(', ');
 
+/** The first and last time, also on the clocks of the sources' zone, so that a wrong date or zone shows. */
+export function timeFacts(
+  { firstTime, lastTime }: Pick<Summary, 'firstTime' | 'lastTime'>,
+  zones: readonly string[] = [],
+): [name: string, text: string][] {
+  if (firstTime === undefined || lastTime === undefined) return [];
+  const rangeIn = (name: string): string => {
+    const zone = new Zone(name);
+    const [first, last] = [firstTime, lastTime].map((time) =>
+      formatTime(zone.toWallUs(parseInstantUs(time)))
+        .slice(0, 23)
+        .replace('T', ' '),
+    );
+    return `${first} to ${last} ${name}`;
+  };
+  const isLocal = new Set(zones).size === 1 && zones[0] !== UTC;
+  return [['Time', `${rangeIn(UTC)}${isLocal ? ` (${rangeIn(zones[0])})` : ''}`]];
+}
+
 /** What was read, what became of each row, and what computed it. */
 export function summaryFacts(summary: Summary): [name: string, text: string][] {
-  const { sources, trades, quotes, otherQuotes, warmUpTicks, late, skipped, ties, gaps, check } = summary;
+  const { sources, trades, quotes, otherQuotes, warmUpTicks, late, crossed, skipped, ties, gaps, check } = summary;
   const skippedCount = Object.values(skipped).reduce((sum, number) => sum + number, 0);
   const used = [
     counted(trades, 'trade'),
@@ -37,8 +58,13 @@ export function summaryFacts(summary: Summary): [name: string, text: string][] {
       `${counted(trades + quotes + otherQuotes + warmUpTicks + skippedCount, 'row')}: ${used.filter(Boolean).join(', ')}`,
     ],
     skippedCount > 0 && ['Skipped', listed(skipped)],
+    ...timeFacts(
+      summary,
+      sources.map(({ zone }) => zone),
+    ),
     ['Symbols', count(summary.symbols)],
     ['Late', late === 1 ? '1 trade or offer' : `${count(late)} trades and offers`],
+    crossed > 0 && ['Crossed', `${counted(crossed, 'offer')} below the bid, which gave no signal`],
     ties !== undefined && [
       'Ties',
       `${percent(ties.share)} of quotes share their time with a trade in another file; --ties sets their order`,

@@ -7,16 +7,21 @@ import type { RuleSummary, SignalSummary } from './markouts/scores.js';
 /** Every input row is one of `trades`, `quotes`, `otherQuotes`, `warmUpTicks` or `skipped`. */
 export interface Summary extends EngineInfo, SignalSummary {
   readonly sources: readonly SourceInfo[];
+  /** The earliest and latest of the ticks that were used, in UTC. Absent if there were none. */
+  readonly firstTime?: string;
+  readonly lastTime?: string;
   readonly symbols: number;
   readonly trades: number;
   /** Offers. */
   readonly quotes: number;
   /** Quotes that are not offers: they only set the bid. */
   readonly otherQuotes: number;
-  /** Of a journal: history that filled the windows and gave no rows. */
+  /** History that filled the windows and gave no rows: before `--from`, or a journal's warm-up. */
   readonly warmUpTicks: number;
   /** Among the trades and quotes. */
   readonly late: number;
+  /** Among the quotes: those whose ask was below the bid in force. They give rows, but no signal. */
+  readonly crossed: number;
   readonly skipped: SkipCounts;
   /** Of a journal: venue gaps. */
   readonly gaps: number;

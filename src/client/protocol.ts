@@ -79,6 +79,7 @@ export interface Status extends Partial<EngineInfo> {
   readonly trades: number;
   readonly quotes: number;
   readonly late: number;
+  readonly crossed: number;
   readonly skipped: Readonly<Record<string, number>>;
   readonly checked: number;
   readonly divergences: number;

@@ -132,6 +132,7 @@ export class Board {
     const compare = (a: number | string, b: number | string): number => (a < b ? -1 : Number(a > b));
     shown.sort((a, b) => (isAscending ? 1 : -1) * compare(column.key(a), column.key(b)) || compare(a.symbol, b.symbol));
     this.order = shown.map(({ symbol }) => symbol);
+    byId('partial').hidden = !shown.some(({ partial }) => partial);
     this.sortedMs = performance.now();
     for (const [index, header] of [...this.table.rows[0].cells].entries()) {
       header.ariaSort = COLUMNS[index] === column ? (isAscending ? 'ascending' : 'descending') : null;
@@ -152,7 +153,7 @@ export class Board {
     this.spacers[1].style.height = `${(order.length - first - visible.length) * ROW_PIXELS}px`;
     for (const [index, symbol] of visible.entries()) {
       const row = rows.get(symbol) as Row;
-      const className = `${row.branch === 'exp' ? 'bargain' : ''} ${row.flag ? 'flagged' : ''}`;
+      const className = `${row.branch === 'exp' ? 'bargain' : ''} ${row.flag ? 'flagged' : ''} ${row.partial ? 'partial' : ''}`;
       Object.assign(lines[index], {
         className,
         ariaSelected: String(symbol === this.chosen),

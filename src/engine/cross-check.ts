@@ -106,7 +106,7 @@ export class CrossCheck {
     const deviceValues = valuesAt(columns, row);
     storeResult(expected, columns, row);
     columns.bargainIndex[row] = Math.min(expected.bargainIndex, Number.MAX_VALUE);
-    columns.flag[row] = FLAGS.indexOf(kind);
+    columns.flag[row] |= FLAGS.indexOf(kind);
 
     const { rows, plan } = this.step;
     const { notional, volume, priceScale, sizeScale, trades } = exactSums(this.step, plan.windows[window], row);

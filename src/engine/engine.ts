@@ -9,6 +9,7 @@ import { CpuBackend } from './cpu-backend.js';
 import { CrossCheck, slackOf } from './cross-check.js';
 import { type Digest, digestOf } from './digest.js';
 import { Ledger } from './ledger.js';
+import { PartialRows } from './partial-rows.js';
 import type { Settings } from './settings.js';
 import type { Step } from './step.js';
 import { planWindows } from './window-plan.js';
@@ -35,11 +36,14 @@ export interface Finder {
 export class Engine {
   private ledger: Ledger | undefined;
   private checkedRows = 0;
+  private readonly partialRows: PartialRows;
 
   constructor(
     private readonly settings: Settings,
     private backend: Backend,
-  ) {}
+  ) {
+    this.partialRows = new PartialRows(settings.onNotice);
+  }
 
   static async open(settings: Settings): Promise<Engine> {
     return new Engine(settings, await chooseBackend(settings));
@@ -56,6 +60,7 @@ export class Engine {
     const leastShare = 1 - slackOf(this.settings, this.info);
     const leastGapBps = (finder?.minGapBps ?? Number.POSITIVE_INFINITY) * leastShare;
     const { windows, digest: given } = await this.evaluate(step, leastGapBps);
+    this.partialRows.mark(ticks, step, windows);
     const check = new CrossCheck(step, windows, this.info, this.settings, this.checkedRows);
     let latest = { corrections: 0, digest: given ?? digestOf(windows, leastGapBps) };
     const digest = (): Digest => {

@@ -9,6 +9,8 @@ import { TickSorter } from './tick-sorter.js';
 import { SLOT_BYTES, TRADE_FIELDS } from './trade-ring.js';
 import type { WindowPlan } from './window-plan.js';
 
+/** A slot with two big integers takes as much memory as this many without. */
+const BIG_SLOT_WEIGHT = 4;
 const MAX_SPAN = 2 ** 32 - 1;
 /** An idle symbol's ring shrinks when it has this many slots and uses under a quarter of them. */
 const SHRINKABLE_CAPACITY = 256;
@@ -39,19 +41,21 @@ export class Ledger {
       histories.push(history);
       this.addSlots(history.capacity);
     }
-    const { rows, counts, sampled, clockUs, newTrades, touchedIds, trades } = sorter.sort(ticks);
+    const { touchedIds, trades, ...sorted } = sorter.sort(ticks);
     this.touched = touchedIds.map((id) => histories[id]);
     this.resizeRings(touchedBefore);
     this.appendTrades(trades);
-    this.measureSpans(rows.symbolId, clockUs, newTrades);
-    return { plan, rows, counts, sampled, histories, touched: this.touched, spans: this.spans, clockUs, newTrades };
+    this.measureSpans(sorted.rows.symbolId, sorted.clockUs, sorted.newTrades);
+    return { ...sorted, plan, histories, touched: this.touched, spans: this.spans };
   }
 
   /** An ask is compared in the symbol's price units, so they must be fine enough for it. */
   private admitAsk(id: number, ask: number): number {
     const history = this.histories[id];
+    const hadBigTotals = history.hasBigTotals;
     const priceScale = scaleToHold(ask, history.priceScale);
     if (priceScale !== history.priceScale) history.rescale(priceScale, history.sizeScale);
+    this.countWidening(history, hadBigTotals);
     if (ask > history.largestPrice) history.largestPrice = ask;
     return priceScale;
   }
@@ -70,13 +74,21 @@ export class Ledger {
   }
 
   private resize(history: SymbolHistory, capacity: number): void {
+    this.takeSlots((capacity - history.capacity) * (history.hasBigTotals ? BIG_SLOT_WEIGHT : 1));
+    history.resize(capacity);
+  }
+
+  private takeSlots(slots: number): void {
     const { maxHistoryMb } = this.settings;
-    if (this.addSlots(capacity - history.capacity) * SLOT_BYTES > maxHistoryMb * 2 ** 20) {
+    if (this.addSlots(slots) * SLOT_BYTES > maxHistoryMb * 2 ** 20) {
       throw new InputError(
         `The windows' trades need more than ${maxHistoryMb} MB; use shorter windows, or raise --max-history-mb.`,
       );
     }
-    history.resize(capacity);
+  }
+
+  private countWidening({ hasBigTotals, capacity }: SymbolHistory, hadBigTotals: boolean): void {
+    if (hasBigTotals && !hadBigTotals) this.takeSlots(capacity * (BIG_SLOT_WEIGHT - 1));
   }
 
   /** Returns how many there are then. */
@@ -88,7 +100,9 @@ export class Ledger {
     let first = 0;
     for (const history of this.touched) {
       const end = first + TRADE_FIELDS * this.sorter.newTradesOf(history.symbolId);
+      const hadBigTotals = history.hasBigTotals;
       history.append(trades, first, end);
+      this.countWidening(history, hadBigTotals);
       first = end;
     }
   }

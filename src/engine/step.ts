@@ -12,6 +12,8 @@ export interface Step {
   readonly clockUs: Float64Array;
   /** Per row, how many of its symbol's trades this batch has had so far. */
   readonly newTrades: Uint32Array;
+  /** Per row, 1 if its quote is neither crossed nor old. */
+  readonly isUsable: Uint32Array;
   /** For each window that is bounded by time, a column with the number of trades that it holds. */
   readonly spans: Uint32Array;
   /** The rows that the cross-check samples. */

@@ -1,3 +1,4 @@
+import { addCounts } from '../market/counts.js';
 import { POWERS_OF_TEN } from '../market/decimal.js';
 import { borrowBuffer } from '../market/spare-buffers.js';
 import { hashSymbol } from '../market/symbols.js';
@@ -10,7 +11,11 @@ import { TRADE_FIELDS } from './trade-ring.js';
 /** A trade leaves the module with its symbol after its fields. */
 const LISTED_FIELDS = TRADE_FIELDS + 1;
 
-interface Module extends Record<'ROWS' | 'TRADES' | 'tradeCount' | 'otherQuotes' | 'late', Exported> {
+interface Module
+  extends Record<
+    'ROWS' | 'TRADES' | 'tradeCount' | 'otherQuotes' | 'noQuotes' | 'late' | 'crossed' | 'firstUs' | 'lastUs',
+    Exported
+  > {
   addSymbol(hash: number): void;
   beginBatch(): void;
   newTradesOf(symbolId: number): number;
@@ -18,7 +23,7 @@ interface Module extends Record<'ROWS' | 'TRADES' | 'tradeCount' | 'otherQuotes'
 }
 
 /** A batch, sorted. */
-export interface Sorted extends Pick<Step, 'rows' | 'counts' | 'sampled' | 'clockUs' | 'newTrades'> {
+export interface Sorted extends Pick<Step, 'rows' | 'counts' | 'sampled' | 'clockUs' | 'newTrades' | 'isUsable'> {
   /** The symbols with a trade or an offer. */
   readonly touchedIds: readonly number[];
   /** All the trades of the first touched symbol, then those of the second, and so on. */
@@ -31,6 +36,7 @@ export class TickSorter {
   private symbolCount = 0;
   private rowClockUs = new Float64Array(0);
   private rowNewTrades = new Uint32Array(0);
+  private rowIsUsable = new Uint32Array(0);
   private listedTrades = new Float64Array(0);
   private groupedTrades = new Float64Array(0);
   private nextPlaces = new Uint32Array(0);
@@ -64,20 +70,32 @@ export class TickSorter {
     this.found = nothingFound();
     this.rowClockUs = withRoom(this.rowClockUs, length);
     this.rowNewTrades = withRoom(this.rowNewTrades, length);
+    this.rowIsUsable = withRoom(this.rowIsUsable, length);
     const buffer = borrowBuffer(36 * length);
     const doubles = [0, 1, 2, 3].map((column) => new Float64Array(buffer, 8 * column * length, length));
     const symbolId = new Uint32Array(buffer, 32 * length, length);
     const [doubleColumns, integerColumns] = [
       [...doubles, this.rowClockUs],
-      [symbolId, this.rowNewTrades],
+      [symbolId, this.rowNewTrades, this.rowIsUsable],
     ];
     this.wasm.forEachTile(ticks, (tileLength) => this.sortTile(tileLength, doubleColumns, integerColumns));
 
-    const { rows, trades, otherQuotes, late, newSymbols, sampled, touchedIds } = this.found;
+    const { rows, trades, otherQuotes, noQuotes, late, crossed, newSymbols, sampled, touchedIds } = this.found;
+    const { firstUs, lastUs } = this.wasm.exports;
     const [timeUs, bid, ask, askSize, clockUs] = doubleColumns.map((column) => column.subarray(0, rows));
     return {
       rows: { length: rows, symbols, timeUs, bid, ask, askSize, symbolId: symbolId.subarray(0, rows) },
-      counts: { trades, offers: length - trades - otherQuotes, otherQuotes, late, newSymbols, skipped },
+      counts: {
+        trades,
+        offers: length - trades - otherQuotes - noQuotes,
+        otherQuotes,
+        late,
+        crossed,
+        timeRangeUs: length > 0 ? [firstUs.value, lastUs.value] : undefined,
+        newSymbols,
+        skipped: noQuotes > 0 ? addCounts({ ...skipped }, { 'quote-condition': noQuotes }) : skipped,
+      },
+      isUsable: this.rowIsUsable.subarray(0, rows),
       sampled,
       clockUs,
       newTrades: this.rowNewTrades.subarray(0, rows),
@@ -106,7 +124,9 @@ export class TickSorter {
     found.rows += rows;
     found.trades += exports.tradeCount.value;
     found.otherQuotes += exports.otherQuotes.value;
+    found.noQuotes += exports.noQuotes.value;
     found.late += exports.late.value;
+    found.crossed += exports.crossed.value;
   }
 
   /** A ring then takes all of its trades at once, which is several times faster than a trade for each ring in turn. */
@@ -129,7 +149,9 @@ function nothingFound() {
     rows: 0,
     trades: 0,
     otherQuotes: 0,
+    noQuotes: 0,
     late: 0,
+    crossed: 0,
     newSymbols: 0,
     sampled: [] as number[],
     touchedIds: [] as number[],

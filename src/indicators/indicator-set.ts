@@ -25,7 +25,7 @@ export function seriesOf(chosen: Chosen, over: string): ChosenSeries {
   return { chosen, indicator: chosen.name, over, outputs, prices };
 }
 
-const isBands = ({ definition }: Chosen): boolean => 'exact' in definition && definition.exact === 'bands';
+export const isBands = ({ definition }: Chosen): boolean => 'exact' in definition && definition.exact === 'bands';
 
 /** Loads and checks what was asked for. VWAP bands that name no window get each of `windows`. */
 export async function resolveSeries(

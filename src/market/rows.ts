@@ -12,9 +12,11 @@ export const TRADE_ROW = 2;
 /** The window had no VWAP yet. */
 export const NO_ROW = 3;
 
-/** The values of a `flag` column are positions in this list. */
+/** The low bits of a `flag` are a position in this list. */
 export const FLAGS = [null, 'branch', 'tolerance', 'overflow'] as const;
 export type DivergenceKind = NonNullable<(typeof FLAGS)[number]>;
+/** The bit of a `flag` that says that the window lacks trades which the server missed. */
+export const PARTIAL = 4;
 
 /** One window's results, with an entry for each tick of its `RowBatch`. */
 export interface WindowColumns {
@@ -72,6 +74,10 @@ export interface TickCounts {
   /** Quotes that are not offers: they only set the bid. */
   readonly otherQuotes: number;
   readonly late: number;
+  /** Offers whose ask was below the bid in force. */
+  readonly crossed?: number;
+  /** The earliest and the latest time, if there was a tick. */
+  readonly timeRangeUs?: readonly [first: number, last: number];
   /** Symbols whose first trade or offer this was. */
   readonly newSymbols: number;
   readonly skipped: Readonly<SkipCounts>;
@@ -136,6 +142,8 @@ export interface Row {
   readonly bargainIndex: number | null;
   readonly branch: 'exp' | '0' | null;
   readonly flag: DivergenceKind | null;
+  /** Present if the window lacks over a minute of trades, which the server missed. */
+  readonly partial?: true;
 }
 
 /** The `branch` values that each selection keeps, as a bit set. */
@@ -150,6 +158,15 @@ export type RowSelection = keyof typeof ROW_SELECTIONS;
 export function branchName(branch: number): Row['branch'] {
   return branch === BRANCH_EXP ? 'exp' : branch === BRANCH_ZERO ? '0' : null;
 }
+
+export function flagFields(flag: number): Pick<Row, 'flag' | 'partial'> {
+  return flag & PARTIAL ? { flag: FLAGS[flag - PARTIAL], partial: true } : { flag: FLAGS[flag] };
+}
+
+/** By the value of a `flag`, its members of a row's JSON. */
+export const FLAGS_JSON = Array.from({ length: 2 * PARTIAL }, (_, flag) =>
+  JSON.stringify(flagFields(flag)).slice(1, -1),
+);
 
 /** Visits the selected rows in tick order and, within a tick, in window order. */
 export function forEachRow(
@@ -176,7 +193,7 @@ export function rowAt(batch: RowTicks, index: number, columns: WindowColumns): R
     gapBps: branch && columns.gapBps[index],
     bargainIndex: branch && columns.bargainIndex[index],
     branch,
-    flag: FLAGS[columns.flag[index]],
+    ...flagFields(columns.flag[index]),
   };
 }
 

@@ -1,11 +1,22 @@
-import { addCounts } from './counts.js';
+import { addCounts, count, counted } from './counts.js';
 import type { RowBatch } from './rows.js';
 import type { SkipCounts } from './ticks.js';
+import { formatTime } from './time.js';
 
 /** The part of `Totals` that goes from one thread to another. */
 export type Counted = Pick<
   Totals,
-  'symbols' | 'trades' | 'quotes' | 'otherQuotes' | 'late' | 'gaps' | 'skipped' | 'check'
+  | 'symbols'
+  | 'trades'
+  | 'quotes'
+  | 'otherQuotes'
+  | 'late'
+  | 'crossed'
+  | 'gaps'
+  | 'skipped'
+  | 'check'
+  | 'firstUs'
+  | 'lastUs'
 >;
 
 /** What a run has seen so far. */
@@ -16,7 +27,10 @@ export class Totals {
   quotes = 0;
   otherQuotes = 0;
   late = 0;
+  crossed = 0;
   gaps = 0;
+  firstUs = Number.POSITIVE_INFINITY;
+  lastUs = Number.NEGATIVE_INFINITY;
   readonly skipped: SkipCounts = {};
   readonly check = { checked: 0, branch: 0, tolerance: 0, overflow: 0 };
 
@@ -26,6 +40,22 @@ export class Totals {
 
   get divergences(): number {
     return this.check.branch + this.check.tolerance + this.check.overflow;
+  }
+
+  /** Absent where there was no tick. */
+  get times(): { readonly firstTime?: string; readonly lastTime?: string } {
+    return this.firstUs > this.lastUs ? {} : { firstTime: formatTime(this.firstUs), lastTime: formatTime(this.lastUs) };
+  }
+
+  /** What to tell the user, if over one offer in a hundred is crossed. */
+  get crossedNotice(): string | undefined {
+    const { crossed, quotes } = this;
+    if (100 * crossed <= quotes) return undefined;
+    const cause =
+      2 * crossed > quotes
+        ? 'the bid and ask seem swapped, which for a file --columns can mend'
+        : "if a file mixes exchanges' quotes, name their column with --columns exchange=NAME";
+    return `${count(crossed)} of ${counted(quotes, 'offer')} had an ask below the bid, and gave no signal; ${cause}.`;
   }
 
   /** Of a warm-up, only the symbols count. */
@@ -42,6 +72,8 @@ export class Totals {
     this.quotes += counts.offers;
     this.otherQuotes += counts.otherQuotes;
     this.late += counts.late;
+    this.crossed += counts.crossed ?? 0;
+    if (counts.timeRangeUs) this.widen(...counts.timeRangeUs);
     this.gaps += gaps.length;
     addCounts(this.skipped, counts.skipped);
     this.check.checked += checked;
@@ -49,9 +81,15 @@ export class Totals {
   }
 
   /** Takes in those of other symbols. */
-  addAll({ skipped, check, ...counts }: Counted): void {
-    addCounts<Omit<Counted, 'skipped' | 'check'>>(this, counts);
+  addAll({ skipped, check, firstUs, lastUs, ...counts }: Counted): void {
+    addCounts<typeof counts>(this, counts);
+    this.widen(firstUs, lastUs);
     addCounts(this.skipped, skipped);
     addCounts(this.check, check);
+  }
+
+  private widen(firstUs: number, lastUs: number): void {
+    this.firstUs = Math.min(this.firstUs, firstUs);
+    this.lastUs = Math.max(this.lastUs, lastUs);
   }
 }

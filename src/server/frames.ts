@@ -1,4 +1,4 @@
-import { BRANCH_EXP, branchName, FLAGS, type WindowColumns } from '../market/rows.js';
+import { BRANCH_EXP, branchName, FLAGS_JSON, type WindowColumns } from '../market/rows.js';
 import { formatTime } from '../market/time.js';
 import type { Filter } from './filter.js';
 import type { Entry, Note, RowColumns } from './history.js';
@@ -33,12 +33,11 @@ function rawRow(rows: RowColumns, tick: number, columns: WindowColumns): RawRow 
 /** A `RowMessage`. Writing it directly is faster than `JSON.stringify`. */
 export function rowJson(row: RawRow, seq: number): string {
   const branch = branchName(row.branch);
-  const flag = FLAGS[row.flag];
   const head = `"seq":${seq},"time":"${formatTime(row.timeUs)}","symbol":${JSON.stringify(row.symbol)},"window":"${row.window}"`;
   const quote = branch
     ? `"ask":${row.ask},"askSize":${row.askSize},"gapBps":${row.gapBps},"bargainIndex":${row.bargainIndex},"branch":"${branch}"`
     : '"ask":null,"askSize":null,"gapBps":null,"bargainIndex":null,"branch":null';
-  return `{"type":"row",${head},"vwap":${row.vwap},"bid":${row.bid || null},${quote},"flag":${flag && `"${flag}"`}}`;
+  return `{"type":"row",${head},"vwap":${row.vwap},"bid":${row.bid || null},${quote},${FLAGS_JSON[row.flag]}}`;
 }
 
 /** Messages joined by commas, in as few pieces as the limit on a frame allows. */

@@ -7,6 +7,8 @@ import type { Log } from './log.js';
 
 const STATUS_INTERVAL_MS = 1000;
 const KEPT_NOTICES = 5;
+/** Among fewer, a single crossed quote would be a large share. */
+const OFFERS_JUDGED = 200;
 
 export type Counted = Pick<
   RowBatch,
@@ -23,6 +25,7 @@ export class Health {
   state: Status['state'] = 'starting';
   private reason: string | null = null;
   private notices: string[] = [];
+  private hasToldOfCrossed = false;
   private lastTickMs: number | undefined;
   private rate = { ticksPerSecond: 0, ticks: 0, atMs: performance.now() };
   private readonly timer = setInterval(() => this.measureRate(), STATUS_INTERVAL_MS).unref();
@@ -62,6 +65,7 @@ export class Health {
     if (batch.warmUp) return;
     if (batch.counts.trades + batch.counts.offers + batch.counts.otherQuotes > 0) this.lastTickMs = performance.now();
     this.marketUs = batch.timeUs.at(-1) ?? this.marketUs;
+    this.tellOfCrossedQuotes();
     for (const gap of batch.gaps)
       this.log.warn(gap, `Venue gap${gap.symbol ? ` in ${gap.symbol}` : ''}: ${gap.reason}.`);
     // The first, and then ever fewer: the feed and the metrics have them all.
@@ -78,6 +82,13 @@ export class Health {
     clearInterval(this.timer);
   }
 
+  private tellOfCrossedQuotes(): void {
+    const notice = !this.hasToldOfCrossed && this.totals.quotes >= OFFERS_JUDGED && this.totals.crossedNotice;
+    if (!notice) return;
+    this.hasToldOfCrossed = true;
+    this.notice(notice);
+  }
+
   private measureRate(): void {
     const [ticks, atMs] = [this.totals.ticks, performance.now()];
     this.rate = {
@@ -89,7 +100,7 @@ export class Health {
   }
 
   private publish(): void {
-    const { symbols, trades, quotes, late, skipped, check, divergences } = this.totals;
+    const { symbols, trades, quotes, late, crossed, skipped, check, divergences } = this.totals;
     this.hub.publishStatus({
       time: formatTime(Date.now() * US_PER_MS),
       feed: this.feed.name,
@@ -103,6 +114,7 @@ export class Health {
       trades,
       quotes,
       late,
+      crossed,
       skipped,
       checked: check.checked,
       divergences,

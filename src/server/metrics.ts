@@ -30,6 +30,7 @@ export class Metrics {
       'type',
     );
     this.add('late_ticks_total', "Ticks older than their symbol's clock", () => totals.late);
+    this.add('crossed_quotes_total', 'Offers below the bid in force', () => totals.crossed);
     this.add('skipped_total', 'Ticks and messages left out', () => totals.skipped, 'reason');
     this.add('published_total', 'Rows and alerts published', () => hub.history.lastSeq);
     this.add('checked_total', 'Rows recomputed on the CPU', () => check.checked);

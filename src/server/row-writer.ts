@@ -1,5 +1,5 @@
 import { ByteBuilder } from '../files/output/byte-builder.js';
-import { BRANCH_EXP, branchName, FLAGS, TRADE_ROW, type WindowColumns } from '../market/rows.js';
+import { BRANCH_EXP, branchName, FLAGS_JSON, TRADE_ROW, type WindowColumns } from '../market/rows.js';
 import type { RowColumns } from './history.js';
 
 /** With the longest symbols, this many stay below the 1 MiB at which common client libraries refuse a frame. */
@@ -13,9 +13,7 @@ const ZERO = bytes('0');
 /** By branch, and then by flag. */
 const ENDINGS = [0, BRANCH_EXP, TRADE_ROW].map((branch) => {
   const blanks = branch === TRADE_ROW ? ',"ask":null,"askSize":null,"gapBps":null,"bargainIndex":null' : '';
-  return FLAGS.map((flag) =>
-    bytes(`${blanks},"branch":${JSON.stringify(branchName(branch))},"flag":${JSON.stringify(flag)}}`),
-  );
+  return FLAGS_JSON.map((flag) => bytes(`${blanks},"branch":${JSON.stringify(branchName(branch))},${flag}}`));
 });
 
 const builder = new ByteBuilder();

@@ -1,6 +1,8 @@
 import { withRoom } from '../engine/scratch.js';
 import { InputError, quoted } from '../market/errors.js';
-import { type TickBatch, TRADE } from '../market/ticks.js';
+import { OLD_QUOTE_US } from '../market/lateness.js';
+import { QuoteBook } from '../market/quote-book.js';
+import { NO_QUOTE, type TickBatch, TRADE } from '../market/ticks.js';
 import type { Series, ValueColumns } from '../market/values.js';
 import type { Reference } from './comparisons.js';
 
@@ -24,23 +26,42 @@ abstract class Operand {
   protected abstract changes(ticks: TickBatch, values: readonly ValueColumns[]): (tick: number) => number | undefined;
 }
 
-const TICK_FIELDS = {
-  price: ({ kind, price }: TickBatch, tick: number) => (kind[tick] === TRADE ? price[tick] : undefined),
-  ask: ({ kind, price, size }: TickBatch, tick: number) =>
-    kind[tick] !== TRADE && size[tick] > 0 ? price[tick] : undefined,
-  bid: ({ bid }: TickBatch, tick: number) => bid[tick] || undefined,
-};
+class TradePrice extends Operand {
+  protected changes({ kind, price }: TickBatch): (tick: number) => number | undefined {
+    return (tick) => (kind[tick] === TRADE ? price[tick] : undefined);
+  }
+}
 
-class TickField extends Operand {
-  constructor(private readonly field: keyof typeof TICK_FIELDS) {
+/** A side of the latest quote in force. It is blank while that is crossed or withdrawn. */
+class QuoteSide extends Operand {
+  private readonly books: QuoteBook[] = [];
+  private readonly clocksUs: number[] = [];
+
+  constructor(private readonly side: 'bid' | 'ask') {
     super();
   }
 
   protected changes(ticks: TickBatch): (tick: number) => number | undefined {
-    const read = TICK_FIELDS[this.field];
-    return (tick) => read(ticks, tick);
+    const { kind, symbolId, timeUs, bid, price, size, exchange } = ticks;
+    const { books, clocksUs } = this;
+    while (books.length < ticks.symbols.length) clocksUs[books.push(new QuoteBook()) - 1] = Number.NEGATIVE_INFINITY;
+    return (tick) => {
+      const id = symbolId[tick];
+      if (size[tick] > 0) clocksUs[id] = Math.max(clocksUs[id], timeUs[tick]);
+      if (kind[tick] === TRADE || timeUs[tick] < clocksUs[id] - OLD_QUOTE_US) return undefined;
+      const quote = books[id].of(exchange[tick]);
+      if (kind[tick] === NO_QUOTE) quote.withdraw();
+      else quote.update(timeUs[tick], bid[tick], size[tick] > 0 ? price[tick] : 0);
+      return (!quote.isCrossed && quote[this.side]) || Number.NaN;
+    };
   }
 }
+
+const TICK_FIELDS = {
+  price: () => new TradePrice(),
+  ask: () => new QuoteSide('ask'),
+  bid: () => new QuoteSide('bid'),
+};
 
 class IndicatorOutput extends Operand {
   constructor(
@@ -69,13 +90,18 @@ export class Operands {
   }
 
   /** Of several indicators with one name, a reference without `@` means the one over `window`. */
-  reader(reference: Reference, window: string | undefined): (tick: number) => number {
+  reader(
+    reference: Reference,
+    window: string | undefined,
+    onSeries: (series: Series) => void,
+  ): (tick: number) => number {
     const { text } = reference;
     const isField = Object.hasOwn(TICK_FIELDS, text);
     const place = isField ? undefined : this.find(reference, window);
+    if (place) onSeries(this.series[place[0]]);
     const key = String(place ?? text);
     const operand =
-      this.byKey.get(key) ?? (place ? new IndicatorOutput(...place) : new TickField(text as keyof typeof TICK_FIELDS));
+      this.byKey.get(key) ?? (place ? new IndicatorOutput(...place) : TICK_FIELDS[text as keyof typeof TICK_FIELDS]());
     this.byKey.set(key, operand);
     return (tick) => operand.atTick[tick];
   }

@@ -17,7 +17,7 @@ export interface Conditions {
   readonly minIndex?: number;
   /** Of the window's last trade. By default `60s`. */
   readonly maxTradeAge?: string;
-  /** Fires although a count window is not full, or a venue gap lies in the last minute. */
+  /** Fires although the window is partial, a count window is not full, or a venue gap lies in the last minute. */
   readonly allowPartial?: boolean;
   /** `09:30-16:00 America/New_York` or `all`. By default the first for US stock sources, else the second. */
   readonly hours?: string;

@@ -1,7 +1,7 @@
 import { MARKED_WINDOWS } from '../engine/digest.js';
 import type { Evaluation, Finder } from '../engine/engine.js';
 import { withRoom } from '../engine/scratch.js';
-import { BRANCH_EXP } from '../market/rows.js';
+import { BRANCH_EXP, PARTIAL } from '../market/rows.js';
 import type { Signal } from '../market/signal.js';
 import { GapMemory } from './gap-memory.js';
 import { isFull, isTimely, reachesGap } from './row-conditions.js';
@@ -105,8 +105,9 @@ class RuleWatcher {
     const { rule } = this;
     const id = step.rows.symbolId[row];
     const window = step.plan.windows[windowIndex];
-    if (!(rule.allowPartial || isFull(step, window, row))) return undefined;
     const nominated = results[windowIndex];
+    if (!step.isUsable[row]) return undefined;
+    if (!rule.allowPartial && (!isFull(step, window, row) || nominated.flag[row] & PARTIAL)) return undefined;
     if (!(nominated.gapBps[row] >= rule.minGapBps * leastShare)) return undefined;
     if (!(nominated.bargainIndex[row] >= rule.minIndex * leastShare)) return undefined;
     if (rule.symbols?.has(step.rows.symbols[id]) === false) return undefined;

@@ -1,6 +1,10 @@
 import { withRoom } from '../engine/scratch.js';
 import type { Settings } from '../engine/settings.js';
+import { type PlannedWindow, planWindows } from '../engine/window-plan.js';
+import { parseWindow } from '../engine/windows.js';
 import { Clocks } from '../indicators/clocks.js';
+import { type ChosenSeries, isBands } from '../indicators/indicator-set.js';
+import { MissedTime } from '../market/missed-time.js';
 import type { HealthAlert } from '../market/signal.js';
 import { type TickBatch, TRADE } from '../market/ticks.js';
 import { formatTime } from '../market/time.js';
@@ -15,18 +19,29 @@ import type { RowGate } from './signal-finder.js';
 /** A rule's `when`, bound to a run's indicators. A comparison with a value that is missing is false. */
 class Test {
   private readonly parts;
+  /** The series that must not be partial. */
+  private readonly wholeSeries: Series[] = [];
 
-  constructor({ when }: Rule, operands: Operands, window: string | undefined) {
+  constructor(
+    { when, allowPartial }: Rule,
+    operands: Operands,
+    window: string | undefined,
+    private readonly isPartial: (series: Series, tick: number) => boolean,
+  ) {
+    const onSeries = (series: Series): void => void (allowPartial || this.wholeSeries.push(series));
     this.parts = when.map(({ text, operator, sides }) => {
       const [left, right] = sides.map((side) =>
-        typeof side === 'number' ? () => side : operands.reader(side, window),
+        typeof side === 'number' ? () => side : operands.reader(side, window, onSeries),
       );
       return { text, operator, left, right };
     });
   }
 
   holdsAt(tick: number): boolean {
-    return this.parts.every(({ operator, left, right }) => OPERATORS[operator](left(tick), right(tick)));
+    return (
+      this.parts.every(({ operator, left, right }) => OPERATORS[operator](left(tick), right(tick))) &&
+      !this.wholeSeries.some((series) => this.isPartial(series, tick))
+    );
   }
 
   describeAt(tick: number): string {
@@ -87,16 +102,28 @@ export class ValueRules {
   private readonly clocks = new Clocks();
   private readonly tradesGiveRows: boolean;
   private rowTicks = new Uint32Array(0);
+  private readonly missed = new MissedTime();
+  private current!: { readonly ticks: TickBatch; readonly clockUs: Float64Array };
+  private bandWindows: Map<Series, PlannedWindow> | undefined;
 
-  constructor(rules: readonly Rule[], series: readonly Series[], { windows, rows }: Settings, ruleHours: RuleHours) {
+  constructor(
+    rules: readonly Rule[],
+    private readonly series: readonly ChosenSeries[],
+    private readonly settings: Settings,
+    ruleHours: RuleHours,
+  ) {
+    const { windows, rows } = settings;
     this.operands = new Operands(series);
     this.tradesGiveRows = rows === 'trades' || rows === 'all';
     for (const rule of rules.filter(({ when }) => when.length > 0)) {
       if (rule.on === 'indicator')
-        this.crossings.push(new Crossings(rule, new Test(rule, this.operands, rule.window), ruleHours));
+        this.crossings.push(new Crossings(rule, new Test(rule, this.operands, rule.window, this.isPartial), ruleHours));
       if (rule.on !== 'bargain') continue;
       const labels = rule.window === undefined ? windows.map(({ label }) => label) : [rule.window];
-      this.bargainTests.set(rule, new Map(labels.map((label) => [label, new Test(rule, this.operands, label)])));
+      this.bargainTests.set(
+        rule,
+        new Map(labels.map((label) => [label, new Test(rule, this.operands, label, this.isPartial)])),
+      );
     }
   }
 
@@ -109,14 +136,27 @@ export class ValueRules {
   add(ticks: TickBatch, values: readonly ValueColumns[]): HealthAlert[] {
     this.operands.update(ticks, values);
     if (this.bargainTests.size > 0) this.findRowTicks(ticks);
-    if (this.crossings.length === 0) return [];
     const clockUs = this.clocks.run(ticks);
+    this.missed.add(ticks);
+    this.current = { ticks, clockUs };
     const found = this.crossings.flatMap((crossings) => crossings.find(ticks, clockUs));
     return found.sort((a, b) => a[0] - b[0]).map(([, alert]) => alert);
   }
 
   readonly allows: RowGate = (rule, window, row) =>
     this.bargainTests.get(rule)?.get(window)?.holdsAt(this.rowTicks[row]) ?? true;
+
+  /** Only VWAP bands are over a window that can be partial. */
+  private readonly isPartial = (series: Series, tick: number): boolean => {
+    if (this.missed.revision === 0) return false;
+    const { ticks, clockUs } = this.current;
+    const planned = ({ over }: Series): PlannedWindow =>
+      planWindows({ ...this.settings, windows: [parseWindow(over)] }, ticks.zone).windows[0];
+    this.bandWindows ??= new Map(this.series.filter(({ chosen }) => isBands(chosen)).map((one) => [one, planned(one)]));
+    const window = this.bandWindows.get(series);
+    if (!window || window.trades > 0) return false;
+    return this.missed.isPartial(ticks.symbols[ticks.symbolId[tick]], window.startUs(clockUs[tick]), clockUs[tick]);
+  };
 
   private findRowTicks({ length, kind, size }: TickBatch): void {
     this.rowTicks = withRoom(this.rowTicks, length);

@@ -81,12 +81,14 @@ describe('worked out on paper', () => {
     expect((await markout(withGap)).leftOut).toEqual(leftOut);
   });
 
-  test('where quotes are per exchange, both sides come from the one that made the offer', async () => {
+  test('where quotes are per exchange, it buys on the one that made the offer, and sells at the best bid', async () => {
     const rows = [
       [0, 'trade,101,1,,,,,'],
       [0, 'quote,,,99.9,1,100,1,N'],
       [0.01, 'quote,,,60,1,100.9,1,P'],
-      [0.5, 'quote,,,100.25,1,100.5,1,N'],
+      [0.5, 'quote,,,100.25,1,100.5,1,T'],
+      [0.6, 'quote,,,50,1,100.5,1,N'],
+      [0.7, 'quote,,,103,1,102,1,K'],
       [1, 'quote,,,60,1,100.9,1,P'],
     ];
     const path = scratchFile(
@@ -94,6 +96,34 @@ describe('worked out on paper', () => {
       `${OWN_HEADER},quote_exchange\n${rows.map(([seconds, rest]) => `${at(seconds)},X,${rest}\n`).join('')}`,
     );
     expectClose((await markout(path)).meanBps, 25);
+  });
+
+  test('the best bid passes to another exchange once it is too old', async () => {
+    const rows = [
+      [0, 'trade,101,1,,,,,'],
+      [0, 'quote,,,99.9,1,100,1,N'],
+      [1, 'quote,,,100.5,1,102,1,P'],
+      [5, 'quote,,,100.25,1,102,1,T'],
+      [90, 'quote,,,60,1,102,1,P'],
+    ];
+    const lines = rows.map(([seconds, rest]) => `${at(seconds)},X,${rest}\n`);
+    const path = scratchFile('ticks.csv', `${OWN_HEADER},quote_exchange\n${lines.join('')}`);
+    expectClose((await markout(path, { horizons: ['61s'] })).meanBps, 50);
+    expectClose((await markout(path, { horizons: ['61.000001s'] })).meanBps, 25);
+    expect((await markout(path, { horizons: ['66s'] })).leftOut).toEqual({ 'stale-bid': 1 });
+  });
+
+  test.each([
+    ['a crossed entry', [quote(0.01, 100, 99), quote(1, 100, 100.1)], 'no-entry'],
+    ['an ask that a bid has passed', [quote(0.01, 100.5, 0), quote(1, 100, 100.1)], 'no-entry'],
+    ['a crossed exit', [quote(0.9, 105, 102), quote(2, 100, 102)], 'stale-bid'],
+  ])('%s gives no markout', async (_, after, reason) => {
+    expect((await markout([...SIGNAL, ...after], { onNotice: () => {} })).leftOut).toEqual({ [reason]: 1 });
+  });
+
+  test('an old quote is neither the entry nor the exit', async () => {
+    const ticks = [...SIGNAL, quote(-5.1, 99, 99.5), quote(0.5, 100.25, 102), quote(-6, 100.9, 102), quote(2, 1, 102)];
+    expectClose((await markout(ticks)).meanBps, 25);
   });
 
   test('the baseline is that of ordinary offers in the same half hour', async () => {

@@ -14,7 +14,7 @@ export interface Followed {
 }
 
 interface Module {
-  begin(steps: number, baselineOneIn: number, stratumUs: number): void;
+  begin(steps: number, baselineOneIn: number, stratumUs: number, maxQuoteAgeUs: number): void;
   setDelay(step: number, delayUs: number): void;
   addSymbol(): void;
   markGap(symbolId: number, afterUs: number): void;
@@ -34,7 +34,7 @@ export class PositionBook {
   /** The position that `onClosed` gets is valid only during the call. */
   constructor(settings: MarkoutSettings, onClosed: (position: Position) => void) {
     const delaysUs = [settings.latencyUs, ...settings.horizons.map(({ lengthUs }) => lengthUs)];
-    const steps = delaysUs.map(() => ({ bid: Number.NaN, bidUs: Number.NaN, ask: Number.NaN }));
+    const steps = delaysUs.map(() => ({ bid: Number.NaN, ask: Number.NaN, ownAsk: Number.NaN }));
     const [entry, ...exits] = steps;
     const position = {
       symbolId: 0,
@@ -52,8 +52,8 @@ export class PositionBook {
         const { doubles } = this.wasm;
         for (let step = 0, at = stepsAddress >>> 3; step < steps.length; step++, at += 3) {
           steps[step].bid = doubles[at];
-          steps[step].bidUs = doubles[at + 1];
-          steps[step].ask = doubles[at + 2];
+          steps[step].ask = doubles[at + 1];
+          steps[step].ownAsk = doubles[at + 2];
         }
         position.symbolId = symbolId;
         position.tag = tag;
@@ -63,7 +63,7 @@ export class PositionBook {
         onClosed(position);
       },
     });
-    this.wasm.exports.begin(delaysUs.length, BASELINE_ONE_IN, STRATUM_US);
+    this.wasm.exports.begin(delaysUs.length, BASELINE_ONE_IN, STRATUM_US, settings.maxQuoteAgeUs);
     for (const [step, delayUs] of delaysUs.entries()) this.wasm.exports.setDelay(step, delayUs);
   }
 

@@ -1,11 +1,12 @@
 import type { Session } from '../../market/session.js';
 import type { LeftOutReason, MarkoutSettings } from './settings.js';
 
-/** The quotes in force at a moment. Zero means that there has been none. */
+/** The best of the usable quotes at a moment. Zero means none. */
 export interface Quotes {
   readonly bid: number;
-  readonly bidUs: number;
   readonly ask: number;
+  /** That of the exchange that made the offer. */
+  readonly ownAsk: number;
 }
 
 /** The tag of a position that follows an ordinary offer. */
@@ -17,7 +18,6 @@ export interface Position {
   readonly tag: number;
   readonly symbolId: number;
   readonly clockUs: number;
-  /** Where quotes are per exchange, these are of the exchange that made the offer. */
   readonly entry: Quotes;
   /** By horizon. */
   readonly exits: readonly Quotes[];
@@ -29,7 +29,7 @@ export interface Position {
 
 export interface Markout {
   readonly bps: number;
-  /** NaN where the entry had no bid. The rest of the markout is the spread paid, and the cost. */
+  /** NaN where the entry or exit lacked a side. The rest of the markout is the spread paid, and the cost. */
   readonly midMoveBps: number;
 }
 
@@ -45,9 +45,11 @@ export function markoutOf(
   if (exitUs > position.gapAfterUs) return 'venue-gap';
   const { entry } = position;
   const exit = position.exits[horizon];
-  if (exit.bid === 0 || exitUs - exit.bidUs > settings.maxQuoteAgeUs) return 'stale-bid';
+  if (entry.ownAsk === 0) return 'no-entry';
+  if (exit.bid === 0) return 'stale-bid';
   return {
-    bps: (10_000 * (exit.bid - entry.ask)) / entry.ask - settings.costBps,
-    midMoveBps: entry.bid > 0 ? 10_000 * ((exit.bid + exit.ask) / (entry.bid + entry.ask) - 1) : Number.NaN,
+    bps: (10_000 * (exit.bid - entry.ownAsk)) / entry.ownAsk - settings.costBps,
+    midMoveBps:
+      entry.ask > 0 && exit.ask > 0 ? 10_000 * ((exit.bid + exit.ask) / (entry.bid + entry.ask) - 1) : Number.NaN,
   };
 }

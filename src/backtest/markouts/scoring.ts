@@ -93,7 +93,7 @@ export class Scoring {
     this.options.onSignal?.({
       ...offer,
       symbolId,
-      entryAsk: entry.ask,
+      entryAsk: entry.ownAsk || Number.NaN,
       exitBids: exits.map(({ bid }) => bid),
       markouts,
     });

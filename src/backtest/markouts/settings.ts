@@ -29,7 +29,7 @@ export interface MarkoutSettings {
 export const MAX_HORIZONS = 16;
 
 /** Why a signal has no markout at a horizon. Where several hold, the first counts. */
-export const LEFT_OUT_REASONS = ['bids-end', 'session-start', 'venue-gap', 'stale-bid'] as const;
+export const LEFT_OUT_REASONS = ['bids-end', 'session-start', 'venue-gap', 'no-entry', 'stale-bid'] as const;
 export type LeftOutReason = (typeof LEFT_OUT_REASONS)[number];
 
 /** The baseline buys a symbol's first offer in each half hour, and every so many after that. */

@@ -6,16 +6,18 @@ import type { SymbolHistory } from '../../engine/symbol-history.js';
 import { planWindows, type WindowPlan } from '../../engine/window-plan.js';
 import { POWERS_OF_TEN } from '../../market/decimal.js';
 import { InputError } from '../../market/errors.js';
+import { OLD_QUOTE_US } from '../../market/lateness.js';
+import { MissedTime } from '../../market/missed-time.js';
 import type { Session } from '../../market/session.js';
 import { returnBuffers } from '../../market/spare-buffers.js';
-import { type TickBatch, TRADE } from '../../market/ticks.js';
+import { NO_QUOTE, type TickBatch, TRADE } from '../../market/ticks.js';
 import { US_PER_HOUR } from '../../market/time.js';
 import { Totals } from '../../market/totals.js';
 import { GapMemory } from '../../signals/gap-memory.js';
 import { Hours } from '../../signals/hours.js';
 import { markoutSession } from '../markouts/scoreboard.js';
 import type { Grid } from './grid.js';
-import { LAST_EXIT_US, QUOTE_DOUBLES, Tape, TIME_US } from './tape.js';
+import { LAST_EXIT_US, PARTIAL_SPAN, QUOTE_DOUBLES, Tape, TIME_US } from './tape.js';
 import { measureBaselines } from './tape-markouts.js';
 
 const PICKING_SHARE = 0.7;
@@ -37,6 +39,7 @@ export class TapeLoader {
   private readonly tapes: Tape[] = [];
   private readonly totals = new Totals();
   private readonly gaps = new GapMemory();
+  private readonly missed = new MissedTime();
   private started: { ledger: Ledger; plan: WindowPlan; hours: Hours; session: Session } | undefined;
   private histories: Step['histories'] = [];
   private latestUs = Number.NEGATIVE_INFINITY;
@@ -57,13 +60,15 @@ export class TapeLoader {
         "A sweep holds its ticks in memory, and these are more than this machine's; take fewer with --symbols, --from or --to.",
       );
     }
-    while (this.tapes.length < ticks.symbols.length) this.tapes.push(new Tape(plan.spanned.length));
+    while (this.tapes.length < ticks.symbols.length)
+      this.tapes.push(new Tape(plan.spanned.length, this.grid.markouts.maxQuoteAgeUs));
     for (const { symbol } of ticks.gaps ?? []) {
       for (const [id, tape] of this.tapes.entries())
         if ((symbol ?? ticks.symbols[id]) === ticks.symbols[id]) tape.endExitsAt(this.latestUs);
     }
     const step = ledger.admit(ticks);
     this.gaps.add(ticks);
+    this.missed.add(ticks);
     this.totals.add({
       counts: step.counts,
       checked: 0,
@@ -121,8 +126,10 @@ export class TapeLoader {
       const tick = order[at];
       const tape = tapes[symbolId[tick]];
       const clockUs = Math.max(timeUs[tick], tape.clockUs);
+      const isOld = timeUs[tick] < tape.clockUs - OLD_QUOTE_US;
       if (size[tick] === 0) {
-        if (bid[tick] > 0) tape.addQuote(clockUs, bid[tick], 0, 0, exchange[tick]);
+        if (!isOld && (bid[tick] > 0 || kind[tick] === NO_QUOTE))
+          tape.addQuote(clockUs, bid[tick], 0, 0, exchange[tick]);
         continue;
       }
       tape.clockUs = clockUs;
@@ -130,10 +137,15 @@ export class TapeLoader {
         tape.addTrade(clockUs, price[tick], size[tick]);
         continue;
       }
-      const offer = tape.addQuote(clockUs, bid[tick], price[tick], size[tick], exchange[tick]);
-      for (let column = 0; column < spanColumns; column++)
-        tape.spans[offer * spanColumns + column] = step.spans[column * step.rows.length + rows[tick]];
-      const isEligible = !warmUp && this.isTimely(tape, symbols[symbolId[tick]], hours);
+      const offer = isOld
+        ? tape.addOldOffer(price[tick], size[tick])
+        : tape.addQuote(clockUs, bid[tick], price[tick], size[tick], exchange[tick]);
+      for (let column = 0; column < spanColumns; column++) {
+        const startUs = step.plan.spanned[column].startUs(clockUs);
+        const mark = this.missed.isPartial(symbols[symbolId[tick]], startUs, clockUs) ? PARTIAL_SPAN : 0;
+        tape.spans[offer * spanColumns + column] = step.spans[column * step.rows.length + rows[tick]] + mark;
+      }
+      const isEligible = !warmUp && tape.isUsable(offer) && this.isTimely(tape, symbols[symbolId[tick]], hours);
       tape.flagOffer(offer, isEligible, byIndex || rule.minIndex > 0);
       if (isEligible && clockUs < eligibleUs.first) eligibleUs.first = clockUs;
       if (isEligible && clockUs > eligibleUs.last) eligibleUs.last = clockUs;

@@ -1,6 +1,6 @@
 import { fixed, type Grid, textTable } from '../../charts/text-table.js';
 import { count, counted } from '../../market/counts.js';
-import { factsText } from '../summary-text.js';
+import { factsText, timeFacts } from '../summary-text.js';
 import { type BestCell, MIN_SEPARATE_SIGNALS } from './pick.js';
 import type { Cell, SweepResult } from './sweep.js';
 
@@ -25,6 +25,7 @@ export function sweepFacts(result: SweepResult): [string, string][] {
   const { symbols, trades, quotes, engine, device, parts, check, cells, split } = result;
   return [
     ['Ticks', `${counted(trades, 'trade')} and ${counted(quotes, 'offer')} of ${counted(symbols, 'symbol')}`],
+    ...timeFacts(result),
     ['Engine', engine === 'opencl' ? `OpenCL on ${device}, in ${counted(parts, 'part')}` : device],
     [
       'Cells',

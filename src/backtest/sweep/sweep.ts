@@ -20,10 +20,13 @@ export interface Cell {
 
 export interface SweepResult extends Omit<Scored, 'table'>, Verdict {
   readonly by: 'gap' | 'index';
+  readonly firstTime?: string;
+  readonly lastTime?: string;
   readonly symbols: number;
   readonly trades: number;
   readonly quotes: number;
   readonly late: number;
+  readonly crossed: number;
   readonly skipped: SkipCounts;
   /** Where the last 30% begins. Absent if no offer met the conditions. */
   readonly split?: string;
@@ -50,14 +53,17 @@ export async function sweep(
   const tapes = loader.finish();
   const { table, ...scored } = await scoreTapes(tapes, grid, device, options.partMb);
   const verdict = pick(table, grid, tapes);
-  const { symbols, trades, quotes, late, skipped } = tapes.totals;
+  const { symbols, trades, quotes, late, crossed, skipped, times, crossedNotice } = tapes.totals;
+  if (crossedNotice) grid.engine.onNotice(crossedNotice);
   return {
     ...scored,
     by: grid.byIndex ? 'index' : 'gap',
+    ...times,
     symbols,
     trades,
     quotes,
     late,
+    crossed,
     skipped,
     split: Number.isNaN(tapes.splitUs) ? undefined : formatTime(tapes.splitUs),
     ...verdict,

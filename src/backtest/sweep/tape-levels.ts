@@ -48,7 +48,7 @@ export class TapeLevels {
     let excess = totals[after] - totals[after - 2 * span] - atAsk;
     if (this.bigTotals || atAsk > Number.MAX_SAFE_INTEGER) [excess, atAsk] = this.exactly(quote, span).map(Number);
     if (excess <= 0) return ENDS_EPISODE;
-    return tape.isEligible(quote) && (grid.rule.allowPartial || span >= window.trades)
+    return tape.isEligible(quote) && (grid.rule.allowPartial || tape.isWhole(quote, window))
       ? this.levelOf(quote, span, excess / atAsk)
       : 0;
   }

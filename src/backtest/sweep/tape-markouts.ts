@@ -6,7 +6,7 @@ import {
   stratumOf,
 } from '../markouts/settings.js';
 import { PERIODS } from './grid.js';
-import { ASK, ASK_SIZE, BID, BID_US, LAST_EXIT_US, type Tape, TIME_US } from './tape.js';
+import { ASK, BID, BID_US, LAST_EXIT_US, NO_ASK, type Tape, TIME_US } from './tape.js';
 
 /** The markouts of a tape's offers, asked for in the order of time. The twin of `find_markouts`. */
 export class TapeMarkouts {
@@ -25,7 +25,7 @@ export class TapeMarkouts {
   of(quote: number): Float64Array {
     const { tape, bps } = this;
     const { horizons, latencyUs, costBps, maxQuoteAgeUs } = this.settings;
-    const entry = tape.field(latencyUs > 0 ? this.quoteAfter(quote, latencyUs, horizons.length) : quote, ASK);
+    const entry = latencyUs > 0 ? this.askAfterLatency(quote) : tape.field(quote, ASK);
     for (let horizon = 0; horizon < horizons.length; horizon++) {
       const exitUs = tape.field(quote, TIME_US) + horizons[horizon].lengthUs;
       const exit = this.quoteAfter(quote, horizons[horizon].lengthUs, horizon);
@@ -41,9 +41,15 @@ export class TapeMarkouts {
   private quoteAfter(quote: number, delayUs: number, cursor: number): number {
     const { tape, cursors } = this;
     cursors[cursor] = tape.lastQuoteBy(Math.max(cursors[cursor], quote), tape.field(quote, TIME_US) + delayUs);
-    let found = cursors[cursor];
-    while (tape.exchange(found) !== tape.exchange(quote)) found--;
-    return found;
+    return cursors[cursor];
+  }
+
+  /** On the exchange that made the offer. NaN if it has no usable one. */
+  private askAfterLatency(quote: number): number {
+    const { tape, settings } = this;
+    let found = this.quoteAfter(quote, settings.latencyUs, settings.horizons.length);
+    while ((tape.exchange(found) & ~NO_ASK) !== tape.exchange(quote)) found--;
+    return tape.exchange(found) & NO_ASK ? Number.NaN : tape.field(found, ASK);
   }
 }
 
@@ -63,7 +69,7 @@ function addSample(tape: Tape, markouts: TapeMarkouts, sums: Float64Array, count
   let toSkip = 0;
   let stratumEndUs = Number.NEGATIVE_INFINITY;
   for (let quote = 0; quote < tape.quoteCount; quote++) {
-    if (tape.field(quote, ASK_SIZE) === 0 || (--toSkip >= 0 && tape.field(quote, TIME_US) < stratumEndUs)) continue;
+    if (!tape.isUsable(quote) || (--toSkip >= 0 && tape.field(quote, TIME_US) < stratumEndUs)) continue;
     toSkip = BASELINE_ONE_IN - 1;
     stratumEndUs = (Math.floor(tape.field(quote, TIME_US) / STRATUM_US) + 1) * STRATUM_US;
     const bps = markouts.of(quote);

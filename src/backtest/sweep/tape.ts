@@ -1,4 +1,5 @@
 import { withRoom } from '../../engine/scratch.js';
+import { QuoteBook } from '../../market/quote-book.js';
 
 // A quote's fields, as in kernels/sweep/layout.cl: six doubles, and then two 32-bit words.
 export const TIME_US = 0;
@@ -10,6 +11,11 @@ export const LAST_EXIT_US = 5;
 export const QUOTE_DOUBLES = 7;
 const TRADES_BEFORE_WORD = 12;
 const FLAGS_WORD = 13;
+/** With an exchange's code: the quote leaves it no usable ask; or it is not that exchange's quote in force at all. */
+export const NO_ASK = 1 << 8;
+const NOT_IN_FORCE = 1 << 9;
+/** The top bit of a span marks a partial window. */
+export const PARTIAL_SPAN = 2 ** 31;
 const ELIGIBLE = 1 << 16;
 const NEWS = 1 << 24;
 
@@ -36,10 +42,13 @@ export class Tape {
   private lastOffer = -1;
   private wasEligible = false;
   private words = new Uint32Array(0);
-  /** By exchange, its latest quote. */
-  private readonly latest: number[] = [];
+  private lastQuoteUs = Number.NEGATIVE_INFINITY;
+  private readonly book = new QuoteBook();
 
-  constructor(private readonly spanColumns: number) {}
+  constructor(
+    private readonly spanColumns: number,
+    private readonly maxQuoteAgeUs: number,
+  ) {}
 
   addTrade(clockUs: number, price: number, size: number): void {
     this.lastTradeUs = clockUs;
@@ -48,8 +57,40 @@ export class Tape {
     this.trades[2 * this.tradeCount++ + 1] = size;
   }
 
-  /** A side that is zero stays as it was on that exchange. Returns the quote's number. */
+  /** A quote with neither side withdraws its exchange's. Returns the quote's number. */
   addQuote(clockUs: number, bid: number, ask: number, askSize: number, exchange: number): number {
+    const timeUs = this.advanceTo(clockUs);
+    const own = this.book.of(exchange);
+    if (bid > 0) this.lastBidUs = timeUs;
+    if (bid > 0 || askSize > 0) own.update(timeUs, bid, askSize > 0 ? ask : 0);
+    else own.withdraw();
+    return this.record(timeUs, own.ask, askSize, own.ask > 0 && !own.isCrossed ? exchange : exchange | NO_ASK);
+  }
+
+  /** It gives rows, and changes no quote in force. */
+  addOldOffer(ask: number, askSize: number): number {
+    return this.record(this.advanceTo(this.clockUs), ask, askSize, NOT_IN_FORCE);
+  }
+
+  /** An offer that is neither crossed nor old. */
+  isUsable(quote: number): boolean {
+    return this.field(quote, ASK_SIZE) > 0 && this.exchange(quote) < NO_ASK;
+  }
+
+  /** Where the best bid grows too old before `clockUs`, the next best takes over in a record of its own. */
+  private advanceTo(clockUs: number): number {
+    const { book, maxQuoteAgeUs } = this;
+    while (book.quotes.length > 1) {
+      const expiryUs = (book.bestBid(this.lastQuoteUs - maxQuoteAgeUs)?.bidUs ?? Infinity) + maxQuoteAgeUs + 1;
+      if (expiryUs >= clockUs) break;
+      this.lastQuoteUs = expiryUs;
+      this.record(expiryUs, 0, 0, NOT_IN_FORCE);
+    }
+    this.lastQuoteUs = Math.max(this.lastQuoteUs, clockUs);
+    return this.lastQuoteUs;
+  }
+
+  private record(timeUs: number, ask: number, askSize: number, exchange: number): number {
     const quote = this.quoteCount++;
     if (this.quoteCount * QUOTE_DOUBLES > this.quotes.length) {
       this.quotes = withRoom(this.quotes, this.quoteCount * QUOTE_DOUBLES);
@@ -58,15 +99,11 @@ export class Tape {
     }
     const { quotes } = this;
     const at = quote * QUOTE_DOUBLES;
-    // An exchange's first quote refers to itself, which is still all zeros.
-    const before = (this.latest[exchange] ?? quote) * QUOTE_DOUBLES;
-    const timeUs = Math.max(clockUs, this.lastBidUs);
-    if (bid > 0) this.lastBidUs = timeUs;
-    this.latest[exchange] = quote;
+    const best = this.book.bestBid(timeUs - this.maxQuoteAgeUs);
     quotes[at + TIME_US] = timeUs;
-    quotes[at + BID] = bid > 0 ? bid : quotes[before + BID];
-    quotes[at + BID_US] = bid > 0 ? timeUs : quotes[before + BID_US];
-    quotes[at + ASK] = askSize > 0 ? ask : quotes[before + ASK];
+    quotes[at + BID] = best?.bid ?? 0;
+    quotes[at + BID_US] = best?.bidUs ?? 0;
+    quotes[at + ASK] = ask;
     quotes[at + ASK_SIZE] = askSize;
     quotes[at + LAST_EXIT_US] = Number.POSITIVE_INFINITY;
     this.words[2 * at + TRADES_BEFORE_WORD] = this.tradeCount;
@@ -109,7 +146,14 @@ export class Tape {
 
   /** The number of trades in a quote's window. */
   span(quote: number, { trades, spanColumn }: { readonly trades: number; readonly spanColumn: number }): number {
-    return trades > 0 ? Math.min(trades, this.tradesBefore(quote)) : this.spans[quote * this.spanColumns + spanColumn];
+    if (trades > 0) return Math.min(trades, this.tradesBefore(quote));
+    return this.spans[quote * this.spanColumns + spanColumn] & ~PARTIAL_SPAN;
+  }
+
+  /** It is a count window that is full, or another that is not partial. */
+  isWhole(quote: number, { trades, spanColumn }: { readonly trades: number; readonly spanColumn: number }): boolean {
+    if (trades > 0) return this.tradesBefore(quote) >= trades;
+    return this.spans[quote * this.spanColumns + spanColumn] < PARTIAL_SPAN;
   }
 
   /** The last quote from `from` on that is no later than `timeUs`; `from` itself if there is none. */

@@ -21,7 +21,7 @@ export function addConditionFlags(command: Command): Command {
     .option('--min-gap-bps <n>', 'the least gap between VWAP and ask (default: 5)', number)
     .option('--min-index <n>', 'the least bargain index (default: 0)', number)
     .option('--max-trade-age <duration>', "of the window's last trade (default: 60s)")
-    .option('--allow-partial', 'fire although a count window is not full, or a venue gap is recent')
+    .option('--allow-partial', 'fire although the window is partial or not full, or a venue gap is recent')
     .option('--hours <hours>', '"09:30-16:00 America/New_York" or all (default: those hours for US stocks, else all)')
     .option('--cooldown <duration>', 'between alerts of one rule and symbol (default: 60s)');
 }

@@ -1,5 +1,10 @@
 /** Names are in snake case; JSON has them in camel case. A `label` is text that never comes from a user's data. */
-export type Schema = readonly { readonly name: string; readonly type: 'time' | 'number' | 'text' | 'label' }[];
+export type Schema = readonly {
+  readonly name: string;
+  readonly type: 'time' | 'number' | 'text' | 'label';
+  /** For a label that JSON has in another form: by id, the text after its key. */
+  readonly json?: readonly string[];
+}[];
 
 /** Each row's position in a list that may grow from one table to the next, but never changes. */
 export interface TextValues {

@@ -1,4 +1,12 @@
-import { BRANCH_EXP, FLAGS, forEachRow, type RowBatch, type RowSelection, type RowTicks } from '../../market/rows.js';
+import {
+  BRANCH_EXP,
+  FLAGS,
+  FLAGS_JSON,
+  forEachRow,
+  type RowBatch,
+  type RowSelection,
+  type RowTicks,
+} from '../../market/rows.js';
 import { exchangeName, type TickBatch, TRADE } from '../../market/ticks.js';
 import type { Schema, Table } from './table.js';
 
@@ -10,10 +18,11 @@ export const ROW_SCHEMA: Schema = [
   { name: 'window', type: 'label' },
   ...numbers('vwap', 'bid', 'ask', 'ask_size', 'gap_bps', 'bargain_index'),
   { name: 'branch', type: 'label' },
-  { name: 'flag', type: 'label' },
+  { name: 'flag', type: 'label', json: FLAGS_JSON.map((members) => members.slice('"flag":'.length)) },
 ];
 
 const BRANCHES = ['0', 'exp', null];
+const FLAG_TEXTS = [...FLAGS, ...FLAGS.map((kind) => (kind ? `${kind} partial` : 'partial'))];
 const BLANK = Number.NaN;
 
 export function rowTable(batch: RowTicks & Pick<RowBatch, 'windows' | 'warmUp'>, selection: RowSelection): Table {
@@ -42,7 +51,7 @@ export function rowTable(batch: RowTicks & Pick<RowBatch, 'windows' | 'warmUp'>,
   const windows = { ids: window, texts: batch.windows.map((columns) => columns.window) };
   const labels = [
     { ids: branch, texts: BRANCHES },
-    { ids: flag, texts: FLAGS },
+    { ids: flag, texts: FLAG_TEXTS },
   ];
   return {
     length,

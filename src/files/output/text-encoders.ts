@@ -9,6 +9,8 @@ interface LineStyle {
   readonly blank: string;
   readonly timeQuote: string;
   escape(text: string): string;
+  /** By column, texts that need no escaping and stand in for its own. */
+  readonly ready?: readonly (readonly string[] | undefined)[];
 }
 
 function lineEncoder(schema: Schema, style: LineStyle): Encoder {
@@ -16,7 +18,7 @@ function lineEncoder(schema: Schema, style: LineStyle): Encoder {
   const [blank, timeQuote, ...leads] = [style.blank, style.timeQuote, ...style.leads].map((text) => Buffer.from(text));
   const isTime = schema.map(({ type }) => type === 'time');
   // A text is escaped once, however often it occurs.
-  const escaped = schema.map((): Buffer[] => []);
+  const escaped = schema.map((_, position) => (style.ready?.[position] ?? []).map((text) => Buffer.from(text)));
   const builder = new ByteBuilder();
   return {
     encode({ length, columns }) {
@@ -62,5 +64,6 @@ export function csvEncoder(schema: Schema): Encoder {
 export function ndjsonEncoder(schema: Schema): Encoder {
   const keys = schema.map(({ name }) => JSON.stringify(name.replace(/_(.)/g, (_, letter) => letter.toUpperCase())));
   const leads = [...keys.map((key, position) => `${position > 0 ? ',' : '{'}${key}:`), '}\n'];
-  return lineEncoder(schema, { header: '', leads, blank: 'null', timeQuote: '"', escape: JSON.stringify });
+  const ready = schema.map(({ json }) => json);
+  return lineEncoder(schema, { header: '', leads, blank: 'null', timeQuote: '"', escape: JSON.stringify, ready });
 }
