@@ -1,11 +1,12 @@
 /** What each folder of src/ may import, besides itself. The order is the design: all points toward market and opencl. */
 const MAY_IMPORT = {
   market: [],
-  opencl: [],
+  options: ['market'],
+  opencl: ['options'],
   charts: ['market'],
   engine: ['market', 'opencl'],
   files: ['market', 'opencl'],
-  indicators: ['market', 'opencl', 'engine', 'files', 'charts'],
+  indicators: ['market', 'options', 'opencl', 'engine', 'files', 'charts'],
   lab: ['market', 'opencl', 'engine', 'files', 'charts', 'pipeline'],
   feeds: ['market', 'files'],
   signals: ['market', 'engine', 'files', 'indicators'],

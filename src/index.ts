@@ -1,35 +1,31 @@
-export { type BacktestOptions, backtest } from './backtest/backtest.js';
+export type { BacktestOptions } from './backtest/backtest.js';
 export type { Summary } from './backtest/summary.js';
 export type { SweepOptions } from './backtest/sweep/grid.js';
-export { type SweepResult, sweep } from './backtest/sweep/sweep.js';
-export { type ConnectOptions, connect } from './client/connect.js';
+export type { SweepResult } from './backtest/sweep/sweep.js';
+export type { ConnectOptions } from './client/connect.js';
 export type { FeedMessage } from './client/protocol.js';
 export type { FeedOptions } from './feeds/feed-settings.js';
 export type { ReadOptions, SourceInfo } from './files/options.js';
 export * from './indicators/index.js';
+export * from './library/checked.js';
 export { InputError } from './market/errors.js';
-export { generateMarket, type MarketOptions } from './market/generator.js';
+export type { MarketOptions } from './market/generator.js';
 export {
   type Divergence,
   type EngineInfo,
   formatIndex,
   type Row,
   type RowBatch,
-  rowsOf,
   type WindowColumns,
 } from './market/rows.js';
 export type { Alert, BargainAlert, HealthAlert, Signal } from './market/signal.js';
 export type { Tick } from './market/tick-objects.js';
 export type { SkipReason, TickBatch, VenueGap } from './market/ticks.js';
-export { type BatchOptions, batchTicks } from './pipeline/batch-ticks.js';
-export { type IndicatorOptions, indicators } from './pipeline/indicators.js';
-export { liveTicks } from './pipeline/live-ticks.js';
+export type { BatchOptions } from './pipeline/batch-ticks.js';
+export type { IndicatorOptions } from './pipeline/indicators.js';
 export { pacedMap } from './pipeline/paced-map.js';
 export { pulled } from './pipeline/pulled.js';
-export { readTicks } from './pipeline/read-ticks.js';
-export { toAlerts } from './pipeline/to-alerts.js';
-export { toRows } from './pipeline/to-rows.js';
-export { type ServeOptions, serve } from './server/serve.js';
+export type { ServeOptions } from './server/serve.js';
 export type { RunningServer } from './server/station.js';
 export type { DestinationOptions } from './signals/delivery/destination.js';
 export type { RuleOptions } from './signals/rules.js';

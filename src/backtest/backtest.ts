@@ -1,6 +1,5 @@
 import type { Observable } from 'rxjs';
 import type { ReadOptions, SourceInfo } from '../files/options.js';
-import { checkListNames } from '../market/option-checks.js';
 import { addSums, NO_SUMS } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import { Totals } from '../market/totals.js';
@@ -24,7 +23,6 @@ export async function backtest(
   input: string | readonly string[] | Observable<TickBatch>,
   options: BacktestOptions = {},
 ): Promise<Summary> {
-  checkListNames(options, ['windows', 'rules', 'indicators']);
   const labels = windowsWithRules(options.windows, resolveRules(options.rules ?? [{}]));
   const markoutSettings = resolveMarkouts(options);
   const sources: SourceInfo[] = [];

@@ -1,17 +1,16 @@
 import { InvalidArgumentError, type Option } from 'commander';
 import { InputError, messageOf, quoted } from '../market/errors.js';
+import { nearestName, plainName } from '../options/nearest.js';
 import { list, repeated } from './values.js';
 
 // A configuration's keys are read by the same options that read the flags.
 
-const plain = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
-
 /** `min-gap-bps`, `min_gap_bps` and `minGapBps` are one key, and a repeatable option may stand in the plural. */
 export function findOption(options: readonly Option[], key: string): Option | undefined {
   const find = (name: string): Option | undefined =>
-    options.find((option) => plain(option.name()) === name && name !== 'config');
-  const singular = find(plain(key).replace(/s$/, ''));
-  return find(plain(key)) ?? (singular && isRepeatable(singular) ? singular : undefined);
+    options.find((option) => plainName(option.name()) === name && name !== 'config');
+  const singular = find(plainName(key).replace(/s$/, ''));
+  return find(plainName(key)) ?? (singular && isRepeatable(singular) ? singular : undefined);
 }
 
 function isRepeatable({ parseArg }: Option): boolean {
@@ -56,10 +55,6 @@ function readValue(option: Option, value: unknown): unknown {
 
 function suggestion(key: string, known: readonly string[]): string {
   if (/key|secret|token|password/i.test(key)) return 'keys and tokens come from the environment';
-  const pairs = (text: string): string[] =>
-    [...` ${plain(text)}`].map((letter, index) => letter + (plain(text)[index] ?? ' '));
-  const likeness = (name: string): number =>
-    pairs(name).filter((pair) => pairs(key).includes(pair)).length / Math.max(pairs(name).length, pairs(key).length);
-  const [closest] = known.toSorted((a, b) => likeness(b) - likeness(a));
-  return likeness(closest) >= 0.4 ? `perhaps you meant ${closest}` : 'the keys are the flags that --help lists';
+  const nearest = nearestName(key, known);
+  return nearest ? `perhaps you meant ${nearest}` : 'the keys are the flags that --help lists';
 }

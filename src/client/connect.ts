@@ -2,7 +2,6 @@ import { Observable } from 'rxjs';
 import { WebSocket } from 'ws';
 import { backoffMs } from '../market/backoff.js';
 import { InputError } from '../market/errors.js';
-import { checkListNames } from '../market/option-checks.js';
 import type { FeedMessage, FeedRequest, Subscription } from './protocol.js';
 
 export interface ConnectOptions extends Subscription, Pick<FeedRequest, 'runId' | 'since'> {
@@ -37,7 +36,6 @@ export function feedUrl(address: string): string {
  * connect('ws://127.0.0.1:8787/feed', { channels: ['alerts'] }).subscribe(console.log)
  */
 export function connect(address = DEFAULT_URL, options: ConnectOptions = {}): Observable<FeedMessage> {
-  checkListNames(options, ['channels', 'symbols', 'windows']);
   const url = feedUrl(address);
   const { channels = ['rows'], symbols, windows, intervalMs, token } = options;
   return new Observable((subscriber) => {

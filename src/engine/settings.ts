@@ -1,5 +1,4 @@
 import { InputError } from '../market/errors.js';
-import { checkChoices } from '../market/option-checks.js';
 import { ROW_SELECTIONS, type RowSelection } from '../market/rows.js';
 import { Session } from '../market/session.js';
 import { MAX_WINDOW_TRADES, parseWindows, type WindowSpec } from './windows.js';
@@ -55,7 +54,6 @@ export interface Settings extends Defaulted, Pick<EngineOptions, 'precision' | '
 
 /** Checks the options and fills in defaults. */
 export function resolveSettings(options: EngineOptions): Settings {
-  checkChoices(options, CHOICES);
   const settings: Settings = {
     windows: parseWindows(options.windows ?? [4]),
     session: options.session === undefined ? undefined : Session.parse(options.session),

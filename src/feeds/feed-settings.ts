@@ -1,5 +1,5 @@
 import { InputError, quoted } from '../market/errors.js';
-import { checkListNames, checkSizeMultiplier } from '../market/option-checks.js';
+import { checkSizeMultiplier } from '../market/option-checks.js';
 import { Zone } from '../market/zone.js';
 import { CONNECTION_TIMES, type ConnectionState, type ConnectionTimes } from './connection.js';
 import type { Venue } from './venue.js';
@@ -37,7 +37,6 @@ export interface FeedSettings {
 }
 
 export function resolveFeed(options: FeedOptions): FeedSettings {
-  checkListNames(options, ['symbols']);
   const { feed, batchDelayMs = 2 } = options;
   if (!Object.hasOwn(VENUES, feed))
     throw new InputError(`There is no feed ${quoted(feed)}; use ${Object.keys(VENUES).join(', ')}.`);

@@ -1,21 +1,18 @@
 import { availableParallelism } from 'node:os';
 import { quoted } from '../market/errors.js';
-import { checkChoices } from '../market/option-checks.js';
 import { SymbolTable } from '../market/symbols.js';
 import type { TickBatch } from '../market/ticks.js';
 import { listInputs } from './inputs.js';
 import { readMerged } from './merge/read-merged.js';
-import { DECIMAL_MARKS, type ReadOptions, TIE_RULES, TIME_FORMATS } from './options.js';
+import type { ReadOptions } from './options.js';
 import { readInput } from './read-input.js';
 
 /** Each batch costs some work for every symbol in it, and a round trip to the device. */
 const BLOCK_BYTES = 6 << 20;
 const DEFAULT_MAX_THREADS = 8;
-const CHOICES = { ties: TIE_RULES, timeFormat: TIME_FORMATS, decimalMark: DECIMAL_MARKS };
 
 /** The ticks of files, folders, zips, a journal, or `-` for standard input. Several are merged per symbol. */
 export async function* readFiles(paths: readonly string[], options: ReadOptions = {}): AsyncGenerator<TickBatch> {
-  checkChoices(options, CHOICES);
   const { onSource = () => {}, onProgress, onNotice = (notice) => console.error(notice) } = options;
   const inputs = await listInputs(paths, onNotice);
   const passes = inputs.length > 1 ? 2 : 1;

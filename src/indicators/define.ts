@@ -1,5 +1,6 @@
-import { InputError, quoted } from '../market/errors.js';
+import { InputError } from '../market/errors.js';
 import { isRecord } from '../market/json.js';
+import { checkShape } from '../options/shape.js';
 import {
   BAR_FIELDS,
   type BarField,
@@ -9,6 +10,7 @@ import {
   type RecursiveIndicator,
   type WindowedIndicator,
 } from './definition.js';
+import { RECURSIVE_DEFINITION, WINDOWED_DEFINITION } from './shapes.js';
 
 /** The file in which each definition stands, for build errors. */
 export const definingFiles = new WeakMap<Indicator, string>();
@@ -43,22 +45,20 @@ const MEMBER_NAME = /^[a-z][A-Za-z\d]{0,39}$/;
 const MAX_MEMBERS = 64;
 /** The other columns of a file of values. */
 const TAKEN_OUTPUTS = ['time', 'symbol', 'indicator', 'over', 'flag'];
-const COMMON_KEYS = ['name', 'description', 'parameters', 'outputs', 'prices', 'kernel', 'tolerance', 'twin'];
+const NEEDS_A_KIND = 'needs either window, a function that gives the number of bars, or state, a list of names';
 
 export function checkDefinition(given: unknown): asserts given is Indicator {
   if (!isRecord(given) || typeof given.name !== 'string' || !INDICATOR_NAME.test(given.name))
     throw new InputError('An indicator needs a name of up to 40 letters, digits and underscores, such as my_average.');
+  if ('state' in given && 'window' in given) throw new InputError(`The indicator ${given.name} ${NEEDS_A_KIND}.`);
+  checkShape(given, 'state' in given ? RECURSIVE_DEFINITION : WINDOWED_DEFINITION, `The indicator ${given.name}`);
   const problem = findShapeProblem(given) ?? findNameProblem(given) ?? findParameterProblem(given.parameters ?? {});
   if (problem) throw new InputError(`The indicator ${given.name} ${problem}.`);
 }
 
 function findShapeProblem(given: Record<string, unknown>): string | undefined {
   const { kernel, twin, window, warmUp = () => 0, group, tolerance = {} } = given;
-  if ('state' in given ? 'window' in given : typeof window !== 'function')
-    return 'needs either window, a function that gives the number of bars, or state, a list of names';
-  const keys = [...COMMON_KEYS, ...('state' in given ? ['state', 'warmUp'] : ['inputs', 'window', 'group'])];
-  const unknown = Object.keys(given).find((key) => !keys.includes(key));
-  if (unknown !== undefined) return `cannot have ${quoted(unknown)}; use ${keys.join(', ')}`;
+  if (!('state' in given) && typeof window !== 'function') return NEEDS_A_KIND;
   if (typeof kernel !== 'string' && !(kernel instanceof URL)) return "needs a kernel: OpenCL C, or a file's URL";
   if (typeof twin !== 'function') return "needs a twin: a function with the kernel's arithmetic";
   if (typeof warmUp !== 'function') return 'needs its warmUp to be a function that gives a number of bars';

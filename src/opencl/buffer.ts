@@ -1,8 +1,10 @@
+import { checkShape } from '../options/shape.js';
 import { call, create, type Handle } from './api.js';
 import type { Context } from './context.js';
 import type { DeviceEvent } from './event.js';
 import { koffi } from './ffi.js';
 import { Resource } from './resource.js';
+import { MAP_ACCESS } from './shapes.js';
 
 export type TypedArray =
   | Int8Array
@@ -94,6 +96,7 @@ export class MappedBuffer<T extends TypedArray = TypedArray> extends DeviceBuffe
     use: (contents: T) => R | Promise<R>,
     onCommand?: (event: DeviceEvent) => void,
   ): Promise<R> {
+    checkShape(access, MAP_ACCESS, 'buffer.map', 'access');
     const { queue } = this.context;
     const submit = (command: (handles: Handle[], waits: unknown[]) => void): Promise<void> => {
       const handles = [queue.handle, this.handle];

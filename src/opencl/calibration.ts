@@ -1,6 +1,8 @@
+import { checkShape } from '../options/shape.js';
 import { uint } from './arguments.js';
 import { measuredOnce } from './cache.js';
 import type { Context } from './context.js';
+import { CALIBRATE_OPTIONS, JOB } from './shapes.js';
 import { medianWallMs } from './tuning.js';
 
 /** What a device costs, whatever the kernel. */
@@ -27,6 +29,11 @@ export interface Job {
   readonly kernelMs?: number;
 }
 
+export interface CalibrateOptions {
+  /** Measures again, although a result is cached. */
+  readonly afresh?: boolean;
+}
+
 const TRANSFER_BYTES = 32 << 20;
 const ITEMS_PER_UNIT = 4096;
 const TURNS = 1024;
@@ -38,15 +45,17 @@ const SOURCE = `kernel void multiply_add(global float *out, uint turns) {
 }`;
 
 /** Measures a device, in about a second. The result is cached per device and driver. */
-export function calibrate(context: Context, { afresh = false } = {}): Promise<DeviceModel> {
+export async function calibrate(context: Context, options: CalibrateOptions = {}): Promise<DeviceModel> {
+  checkShape(options, CALIBRATE_OPTIONS, 'calibrate');
   const measure = async (): Promise<DeviceModel> => ({
     ...(await timeKernels(context)),
     ...(await timeTransfers(context)),
   });
-  return measuredOnce(context.device, 'device 1', measure, afresh);
+  return measuredOnce(context.device, 'device 1', measure, options.afresh);
 }
 
 export function predictMs(model: DeviceModel, job: Job): number {
+  checkShape(job, JOB, 'predictMs');
   const { launches = 1, uploadBytes = 0, downloadBytes = 0, pinnedBytes = 0, operations = 0, kernelMs = 0 } = job;
   const transferMs =
     uploadBytes / model.uploadBytesPerMs +

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { checkShape } from '../options/shape.js';
 import { createAsync, type Handle } from './api.js';
 import { type ArrayType, DeviceBuffer, MappedBuffer, type TypedArray } from './buffer.js';
 import { type Device, type DeviceSelector, listDevices, selectDevice } from './devices.js';
@@ -8,6 +9,7 @@ import { pinnedArray } from './pinned.js';
 import { type BuildOptions, buildProgram, type Program, type SourceFile } from './program.js';
 import { Queue } from './queue.js';
 import { Resource, ResourceScope } from './resource.js';
+import { BUILD_OPTIONS, DEVICE_CHOICE, SOURCE, SOURCE_PATHS } from './shapes.js';
 import { preservingSignalHandlers } from './signal-guard.js';
 
 /** An opened device: it builds programs, and makes buffers and queues. */
@@ -24,11 +26,14 @@ export class Context extends Resource {
   }
 
   /** Compiles OpenCL C. Several files are joined in order. */
-  build(source: string | readonly SourceFile[], options: BuildOptions = {}): Promise<Program> {
+  async build(source: string | readonly SourceFile[], options: BuildOptions = {}): Promise<Program> {
+    checkShape(source, SOURCE, 'build', 'source');
+    checkShape(options, BUILD_OPTIONS, 'build');
     return buildProgram(this, typeof source === 'string' ? [{ name: 'kernel.cl', text: source }] : source, options);
   }
 
   async buildFiles(paths: readonly (string | URL)[], options: BuildOptions = {}): Promise<Program> {
+    checkShape(paths, SOURCE_PATHS, 'buildFiles', 'paths');
     const files = paths.map(async (path) => ({
       name: basename(typeof path === 'string' ? path : fileURLToPath(path)),
       text: await readFile(path, 'utf8'),
@@ -76,7 +81,8 @@ export class Context extends Resource {
 }
 
 /** Opens a device: by default a GPU if there is one, else the first. */
-export async function openDevice(choice?: DeviceSelector | Device): Promise<Context> {
+export async function openDevice(choice: DeviceSelector | Device = 'auto'): Promise<Context> {
+  checkShape(choice, DEVICE_CHOICE, 'openDevice', 'the device');
   const device = typeof choice === 'object' ? choice : selectDevice(await listDevices(), choice);
   const list = BigUint64Array.of(device.handle);
   const handle = await preservingSignalHandlers(() => createAsync('clCreateContext', null, 1, list, null, null));

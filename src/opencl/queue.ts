@@ -1,3 +1,4 @@
+import { checkShape } from '../options/shape.js';
 import { call, create, type Handle, tryCallAsync } from './api.js';
 import type { KernelArgument } from './arguments.js';
 import type { DeviceBuffer, TypedArray } from './buffer.js';
@@ -9,6 +10,7 @@ import type { Kernel } from './kernel.js';
 import { isPinned } from './pinned.js';
 import { type Range, sizesOf } from './range.js';
 import { Resource } from './resource.js';
+import { COMMAND_OPTIONS, TRANSFER_OPTIONS } from './shapes.js';
 
 export interface CommandOptions {
   /** Commands on other queues that must end first. If one fails, so does this. */
@@ -52,11 +54,13 @@ export class Queue extends Resource {
 
   /** Copies `array` to the device. Leave it unchanged until the event is done. */
   write<T extends TypedArray>(buffer: DeviceBuffer<T>, array: T, options: TransferOptions = {}): DeviceEvent {
+    checkShape(options, TRANSFER_OPTIONS, 'queue.write');
     return this.transfer('clEnqueueWriteBuffer', buffer, array, options);
   }
 
   /** Fills `array` from the device. */
   read<T extends TypedArray>(buffer: DeviceBuffer<T>, array: T, options: TransferOptions = {}): DeviceEvent {
+    checkShape(options, TRANSFER_OPTIONS, 'queue.read');
     return this.transfer('clEnqueueReadBuffer', buffer, array, options);
   }
 
@@ -66,6 +70,7 @@ export class Queue extends Resource {
     target: DeviceBuffer<T>,
     options: CommandOptions = {},
   ): DeviceEvent {
+    checkShape(options, COMMAND_OPTIONS, 'queue.copy');
     const bytes = source.length * source.type.BYTES_PER_ELEMENT;
     const handles = [this.handle, source.handle, target.handle];
     return this.enqueue([source, target], options.after ?? [], (...waits) =>
@@ -74,6 +79,7 @@ export class Queue extends Resource {
   }
 
   launch(kernel: Kernel, range: Range, args: readonly KernelArgument[], options: CommandOptions = {}): DeviceEvent {
+    checkShape(options, COMMAND_OPTIONS, 'queue.launch');
     const { global, local } = sizesOf(range, kernel.groupSize);
     const setArguments = kernel.prepare(args);
     const head = [this.handle, kernel.handle, global.length, null, global, local];

@@ -1,3 +1,6 @@
+import { checkShape } from '../options/shape.js';
+import { GRID_RANGE, PADDED_RANGE } from './shapes.js';
+
 type Sizes = number | readonly number[];
 
 /**
@@ -12,6 +15,7 @@ export function sizesOf(
   tunedGroupSize: number,
 ): { global: BigUint64Array; local: BigUint64Array | null } {
   if (typeof range === 'number') return { global: sizeList(range), local: null };
+  checkShape(range, 'items' in Object(range) ? PADDED_RANGE : GRID_RANGE, 'A launch', 'range');
   if ('items' in range) {
     const [[items], local] = [sizeList(range.items), sizeList(range.groupSize ?? tunedGroupSize)];
     return { global: BigUint64Array.of(((items + local[0] - 1n) / local[0]) * local[0]), local };

@@ -1,3 +1,6 @@
+import { checkShape } from '../options/shape.js';
+import { COSTS } from './shapes.js';
+
 /** What a job costs on one device. */
 export interface Cost {
   /** Paid for any share at all. */
@@ -18,6 +21,7 @@ function finishMs(costs: readonly Cost[]): number {
 
 /** Each device's share of a job, such that all end together. A device that would not shorten the job gets none. */
 export function shareOut(costs: readonly Cost[]): { shares: number[]; predictedMs: number } {
+  checkShape(costs, COSTS, 'shareOut', 'costs');
   const [fastest, ...others] = [...costs.keys()].sort((a, b) => finishMs([costs[a]]) - finishMs([costs[b]]));
   const used = [fastest];
   let predictedMs = finishMs([costs[fastest]]);

@@ -1,3 +1,4 @@
+import { checkShape } from '../options/shape.js';
 import { type KernelArgument, type LocalMemory, type Scalar, uint } from './arguments.js';
 import { type ArrayType, DeviceBuffer, type TypedArray } from './buffer.js';
 import { calibrate, predictMs } from './calibration.js';
@@ -6,6 +7,7 @@ import { type Device, listDevices } from './devices.js';
 import { NoDeviceError } from './errors.js';
 import type { Kernel } from './kernel.js';
 import type { BuildOptions } from './program.js';
+import { SPLIT_OPTIONS } from './shapes.js';
 import { type Cost, shareOut } from './shares.js';
 
 /** An array with the same number of elements for each work-item. A device gets only its own items' elements. */
@@ -23,6 +25,11 @@ export interface SplitPart {
   readonly device: Device;
   readonly first: number;
   readonly items: number;
+}
+
+export interface SplitOptions extends BuildOptions {
+  /** By default all. */
+  readonly devices?: readonly Device[];
 }
 
 interface Member {
@@ -79,15 +86,13 @@ export class SplitKernel {
 }
 
 /** Builds a kernel on each of `devices`, by default all. */
-export async function splitKernel(
-  source: string,
-  name: string,
-  options: BuildOptions & { readonly devices?: readonly Device[] } = {},
-): Promise<SplitKernel> {
+export async function splitKernel(source: string, name: string, options: SplitOptions = {}): Promise<SplitKernel> {
+  checkShape(options, SPLIT_OPTIONS, 'splitKernel');
+  const { devices, ...buildOptions } = options;
   const members: Member[] = [];
-  for (const device of options.devices ?? (await listDevices())) {
+  for (const device of devices ?? (await listDevices())) {
     const context = await openDevice(device);
-    members.push({ context, kernel: (await context.build(source, options)).kernel(name) });
+    members.push({ context, kernel: (await context.build(source, buildOptions)).kernel(name) });
   }
   if (members.length === 0) throw new NoDeviceError('No OpenCL device was found.');
   return new SplitKernel(members);

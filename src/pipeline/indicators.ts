@@ -2,7 +2,6 @@ import { concat, defer, finalize, ignoreElements, merge, type OperatorFunction }
 import { Engine } from '../engine/engine.js';
 import { type EngineOptions, resolveSettings, type Settings } from '../engine/settings.js';
 import type { PlugInOptions } from '../indicators/options.js';
-import { checkListNames } from '../market/option-checks.js';
 import type { EngineInfo, RowBatch } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import { RuleHours } from '../signals/rule-hours.js';
@@ -27,7 +26,6 @@ export interface IndicatorOptions extends EngineOptions, PlugInOptions {
  * readTicks('ticks.csv').pipe(indicators({ windows: [4, '30s'] }), toRows()).subscribe(console.log)
  */
 export function indicators(options: IndicatorOptions = {}): OperatorFunction<TickBatch, RowBatch> {
-  checkListNames(options, ['windows', 'rules', 'indicators']);
   const rules = resolveRules(options.rules ?? []);
   const settings = resolveSettings({ ...options, windows: windowsWithRules(options.windows, rules) });
   return (ticks) =>

@@ -15,7 +15,6 @@ import { LiveFeed } from '../feeds/live-feed.js';
 import { listInputs } from '../files/inputs.js';
 import { Journal, type JournalOptions } from '../files/journal/journal.js';
 import type { ReadOptions } from '../files/options.js';
-import { checkListNames } from '../market/option-checks.js';
 import type { RowBatch } from '../market/rows.js';
 import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
 import { pacedMap } from '../pipeline/paced-map.js';
@@ -44,7 +43,6 @@ export const LIVE_DEVICE_TIMEOUT_MS = 15_000;
 
 /** Runs a feed through the pipeline, and serves its rows and alerts. Resolves once it is listening. */
 export async function serve(options: ServeOptions): Promise<RunningServer> {
-  checkListNames(options, ['windows', 'rules', 'destinations']);
   const { rules: ruleOptions = [{}], deviceTimeoutMs = LIVE_DEVICE_TIMEOUT_MS, warmUp, readOptions } = options;
   const rules = resolveRules(ruleOptions);
   const source = { name: options.feed, reconnects: () => feed.reconnects };

@@ -1,7 +1,6 @@
 import { parseWindow, parseWindows } from '../engine/windows.js';
 import { roundDecimal } from '../market/decimal.js';
 import { InputError, quoted } from '../market/errors.js';
-import { checkListNames } from '../market/option-checks.js';
 import type { Alert } from '../market/signal.js';
 import { parseDurationUs } from '../market/time.js';
 import { type Comparison, parseComparisons } from './comparisons.js';
@@ -64,10 +63,7 @@ export function resolveRules(given: readonly RuleOptions[]): Rule[] {
 }
 
 export function resolveRule(options: RuleOptions): Rule {
-  checkListNames(options, ['symbols']);
   const { name = 'default', on = 'bargain', minGapBps = 5, minIndex = 0, symbols, window, hours } = options;
-  if (!RULE_KINDS.includes(on))
-    throw new InputError(`A rule alerts on ${RULE_KINDS.join(', ')}, not on ${quoted(on)}.`);
   if (!(minGapBps >= 0 && minGapBps < 1e12))
     throw new InputError(`--min-gap-bps must be from 0 to 1e12, not ${minGapBps}.`);
   if (!(minIndex >= 0 && minIndex <= Number.MAX_VALUE))

@@ -124,10 +124,10 @@ test('a bad option is refused before the first tick has come', async () => {
   expect(await ended).toMatchObject({ status: 2, stderr: expect.stringMatching(/^No OpenCL device matches/) });
 });
 
-test.each([1, 2])("a program's listeners and other options act alike with %i lanes", async (lanes) => {
+test.each([1, 2])("a program's listeners act alike with %i lanes", async (lanes) => {
   const path = scratchFile('huge.csv', toCsv([trade(1e20, 1), offer(1e19, 1)]));
   const ready = [];
-  const options = { lanes, logger: { info() {} }, onReady: ({ engine }) => ready.push(engine), onNotice() {} };
+  const options = { lanes, onReady: ({ engine }) => ready.push(engine), onNotice() {} };
   expect(await backtest(path, options)).toMatchObject({ trades: 1, quotes: 1 });
   expect(ready).toEqual(['opencl']);
   const onNotice = () => {

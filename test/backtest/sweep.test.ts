@@ -11,7 +11,11 @@ import { at, batched, offer, toCsv, trade } from '../support/ticks.js';
 afterEach(() => vi.restoreAllMocks());
 
 /** Holds cells to a backtest that has a rule for each. Returns how many signals they had. */
-async function expectBacktests(input, cells, { by, minGapBps, minIndex, allowPartial, maxTradeAge, ...options } = {}) {
+async function expectBacktests(
+  input,
+  cells,
+  { by, minGapBps, minIndex, allowPartial, maxTradeAge, thresholds: _, ...options } = {},
+) {
   const rules = cells.map(({ window, threshold }, index) => ({
     name: `${index}`,
     window,
@@ -155,9 +159,9 @@ test('thresholds are numbers and ranges, as a flag or in YAML', async () => {
 });
 
 test.each([
-  [{ when: 'rsi < 30' }, /no conditions on indicators/],
+  [{ when: 'rsi < 30' }, /no option "when"/],
   [{ by: 'size' }, /one of gap, index/],
-  [{ partMb: Number.NaN }, /--part-mb must be above zero/],
+  [{ partMb: 0 }, /--part-mb must be above zero/],
   [{ thresholds: [] }, /1 to 250 thresholds/],
   [{ thresholds: [-1] }, /0 or more/],
 ])('a sweep with %o is refused', (options, message) => expect(sweep(batched([]), options)).rejects.toThrow(message));

@@ -132,7 +132,9 @@ describe('the model', () => {
 
   test('counts the symbols in a batch as the generator makes them', () => {
     const job = { symbols: 5000, ticks: 10 * BATCH_TICKS, windows: settings.windows };
-    const seen = [...generateMarket({ ...job, seed: 1 })].slice(1).map(({ symbolId }) => new Set(symbolId).size);
+    const seen = [...generateMarket({ symbols: job.symbols, ticks: job.ticks, seed: 1 })]
+      .slice(1)
+      .map(({ symbolId }) => new Set(symbolId).size);
     expect(workOf(job).symbols / 10 / seen[4]).toBeCloseTo(1, 1);
   });
 

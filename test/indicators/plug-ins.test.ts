@@ -217,7 +217,7 @@ describe('is refused with its cause:', () => {
   test.each([
     [{ name: 'a b' }, /needs a name/],
     [{ state: ['sum'] }, /either window/],
-    [{ warmup: () => 1 }, /cannot have "warmup"/],
+    [{ warmup: () => 1 }, /has no option "warmup"/],
     [{ outputs: ['time'] }, /cannot name an output/],
     [{ outputs: ['a', 'a'] }, /different names/],
     [{ inputs: ['last'] }, /inputs to list some of open/],

@@ -12,7 +12,7 @@ test('the exports are these, and no others', () => {
     'InputError backtest batchTicks connect defineIndicator formatIndex generateMarket indicators liveTicks pacedMap pulled readTicks rowsOf serve sweep toAlerts toRows valuesOf',
   );
   expect(Object.keys(opencl).sort().join(' ')).toBe(
-    'BuildError NoDeviceError OpenClError calibrate double float input int listDevices local long openDevice output predictMs selectDevice shareOut splitKernel uint ulong',
+    'BuildError InputError NoDeviceError OpenClError calibrate double float input int listDevices local long openDevice output predictMs selectDevice shareOut splitKernel uint ulong',
   );
 });
 
@@ -83,16 +83,4 @@ test.each([
   [{ rules: [{}, {}] }, 'Two rules'],
 ])('%j is refused at once', (options, message) => {
   expect(() => indicators(options)).toThrow(message);
-});
-
-test.each([
-  ['channel', () => library.connect('ws://127.0.0.1:1', { channel: 'bargains' })],
-  ['window', () => indicators({ window: 64 })],
-  ['symbol', () => indicators({ rules: [{ symbol: 'X' }] })],
-  ['horizon', () => library.backtest('ticks.csv', { horizon: '1s' })],
-  ['threshold', () => library.sweep('ticks.csv', { threshold: 5 })],
-  ['rule', () => library.serve({ feed: 'json', url: 'ws://127.0.0.1:1', port: 0, rule: {} })],
-  ['symbol', () => library.serve({ feed: 'json', url: 'ws://127.0.0.1:1', port: 0, symbol: 'X' })],
-])('the option %s is refused, and not passed over', async (name, call) => {
-  await expect(async () => call()).rejects.toThrow(`There is no option ${name}; give ${name}s, as a list.`);
 });

@@ -1,5 +1,4 @@
 import { InputError } from '../../market/errors.js';
-import { checkListNames } from '../../market/option-checks.js';
 import { parseDurationUs, US_PER_DAY, US_PER_MINUTE } from '../../market/time.js';
 
 /** Each option is the command-line flag of the same name. */
@@ -44,7 +43,6 @@ export function stratumOf(symbolId: number, timeUs: number): number {
 }
 
 export function resolveMarkouts(options: MarkoutOptions): MarkoutSettings {
-  checkListNames(options, ['horizons']);
   const { costBps = 0, latency = '50ms', maxQuoteAge = '60s' } = options;
   const labels = [...new Set(options.horizons ?? ['1s', '30s', '5m'])];
   const horizons = labels.map((label) => ({ label, lengthUs: parseDurationUs(label, '--horizon') }));

@@ -2,11 +2,10 @@ import { type EngineOptions, resolveSettings, type Settings } from '../../engine
 import type { ReadOptions } from '../../files/options.js';
 import { roundDecimal } from '../../market/decimal.js';
 import { InputError } from '../../market/errors.js';
-import { checkChoices, checkListNames } from '../../market/option-checks.js';
 import { type Conditions, type Rule, resolveRule } from '../../signals/rules.js';
 import { type MarkoutOptions, type MarkoutSettings, resolveMarkouts } from '../markouts/settings.js';
 
-const SWEPT = ['gap', 'index'] as const;
+export const SWEPT = ['gap', 'index'] as const;
 
 export interface SweepOptions
   extends ReadOptions,
@@ -43,8 +42,6 @@ const DEFAULT_THRESHOLDS = {
 
 export function resolveGrid(options: SweepOptions): Grid {
   const { by = 'gap', windows = DEFAULT_WINDOWS, partMb = 1 } = options;
-  checkListNames(options, ['windows', 'thresholds']);
-  checkChoices(options, { by: SWEPT });
   if (!(partMb > 0)) throw new InputError(`--part-mb must be above zero, not ${partMb}.`);
   const byIndex = by === 'index';
   const given = options.thresholds ?? DEFAULT_THRESHOLDS[by];

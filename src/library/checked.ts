@@ -1,0 +1,93 @@
+import { backtest as runBacktest } from '../backtest/backtest.js';
+import { sweep as runSweep } from '../backtest/sweep/sweep.js';
+import { connect as openConnection } from '../client/connect.js';
+import { InputError } from '../market/errors.js';
+import { generateMarket as marketBatches } from '../market/generator.js';
+import { rowsOf as selectRows } from '../market/rows.js';
+import { checkShape, either, record, text } from '../options/shape.js';
+import { batchTicks as batchOperator } from '../pipeline/batch-ticks.js';
+import { indicators as indicatorOperator } from '../pipeline/indicators.js';
+import { liveTicks as feedSource } from '../pipeline/live-ticks.js';
+import { readTicks as fileSource } from '../pipeline/read-ticks.js';
+import { toAlerts as alertOperator } from '../pipeline/to-alerts.js';
+import { toRows as rowOperator } from '../pipeline/to-rows.js';
+import { serve as startServer } from '../server/serve.js';
+import * as shapes from './shapes.js';
+
+// The public functions, behind a check of their arguments. Our own code calls the unchecked ones, and so may hand
+// a stage more options than it takes.
+
+export const backtest: typeof runBacktest = async (input, options = {}) => {
+  checkShape(options, shapes.BACKTEST_OPTIONS, 'backtest');
+  checkInput(input, options, 'backtest');
+  return runBacktest(input, options);
+};
+
+export const sweep: typeof runSweep = async (input, options = {}) => {
+  checkShape(options, shapes.SWEEP_OPTIONS, 'sweep');
+  checkInput(input, options, 'sweep');
+  return runSweep(input, options);
+};
+
+export const serve: typeof startServer = async (options) => {
+  checkShape(options, shapes.SERVE_OPTIONS, 'serve');
+  return startServer(options);
+};
+
+export const readTicks: typeof fileSource = (paths, options = {}) => {
+  checkShape(paths, shapes.PATHS, 'readTicks', 'paths');
+  checkShape(options, shapes.READ_OPTIONS, 'readTicks');
+  return fileSource(paths, options);
+};
+
+export const liveTicks: typeof feedSource = (options) => {
+  checkShape(options, shapes.FEED_OPTIONS, 'liveTicks');
+  return feedSource(options);
+};
+
+export const connect: typeof openConnection = (address, options = {}) => {
+  if (address !== undefined) checkShape(address, text, 'connect', 'address');
+  checkShape(options, shapes.CONNECT_OPTIONS, 'connect');
+  return openConnection(address, options);
+};
+
+export const generateMarket: typeof marketBatches = (options) => {
+  checkShape(options, shapes.MARKET_OPTIONS, 'generateMarket');
+  return marketBatches(options);
+};
+
+export const batchTicks: typeof batchOperator = (options = {}) => {
+  checkShape(options, shapes.BATCH_OPTIONS, 'batchTicks');
+  return batchOperator(options);
+};
+
+export const indicators: typeof indicatorOperator = (options = {}) => {
+  checkShape(options, shapes.INDICATOR_OPTIONS, 'indicators');
+  return indicatorOperator(options);
+};
+
+export const toRows: typeof rowOperator = (selection = 'all') => {
+  checkShape(selection, shapes.ROW_SELECTION, 'toRows', 'selection');
+  return rowOperator(selection);
+};
+
+export const rowsOf: typeof selectRows = (batch, selection = 'all') => {
+  checkShape(selection, shapes.ROW_SELECTION, 'rowsOf', 'selection');
+  return selectRows(batch, selection);
+};
+
+/** A rule is easily given to this operator, though it belongs to `indicators`. */
+export const toAlerts: typeof alertOperator = (options: unknown = {}) => {
+  checkShape(options, record<object>({}), 'toAlerts');
+  return alertOperator();
+};
+
+function checkInput(input: unknown, options: object, owner: string): void {
+  checkShape(input, either(shapes.PATHS, shapes.TICK_SOURCE), owner, 'input');
+  if (!shapes.TICK_SOURCE.fits(input)) return;
+  const unused = Object.entries(options).find(([name, value]) => name in shapes.FILE_FIELDS && value !== undefined);
+  if (unused)
+    throw new InputError(
+      `${owner}: ${unused[0]} applies to files, and the input is an Observable; give it to readTicks, or give ${owner} the paths.`,
+    );
+}

@@ -1,0 +1,234 @@
+import type { BacktestOptions } from '../backtest/backtest.js';
+import type { MarkoutOptions } from '../backtest/markouts/settings.js';
+import { SWEPT, type SweepOptions } from '../backtest/sweep/grid.js';
+import type { ConnectOptions } from '../client/connect.js';
+import { CHANNELS } from '../client/protocol.js';
+import { CHOICES } from '../engine/settings.js';
+import { CONNECTION_TIMES } from '../feeds/connection.js';
+import type { FeedOptions } from '../feeds/feed-settings.js';
+import { FEED_NAMES } from '../feeds/venues/index.js';
+import { DECIMAL_MARKS, type FieldOptions, type ReadOptions, TIE_RULES, TIME_FORMATS } from '../files/options.js';
+import { FORMATS } from '../files/output/table-writer.js';
+import type { IndicatorChoice } from '../indicators/options.js';
+import type { MarketOptions } from '../market/generator.js';
+import {
+  boolean,
+  callback,
+  either,
+  type Fields,
+  listOf,
+  mapOf,
+  number,
+  objectWith,
+  oneOf,
+  record,
+  text,
+} from '../options/shape.js';
+import type { BatchOptions } from '../pipeline/batch-ticks.js';
+import type { IndicatorOptions } from '../pipeline/indicators.js';
+import type { ServeOptions } from '../server/serve.js';
+import { DELIVERY_TIMES } from '../signals/delivery/courier.js';
+import { DESTINATION_TYPES, type DestinationOptions } from '../signals/delivery/destination.js';
+import { type Conditions, RULE_KINDS, type RuleOptions } from '../signals/rules.js';
+
+// The options of each public function. A new option needs a line here, and the compiler says so.
+
+/** What only our own code passes. */
+type Public<Options> = Omit<Options, 'ringSlots'>;
+
+const texts = listOf(text);
+const textOrNumber = either(text, number);
+
+function numbersLike(defaults: Record<string, number>) {
+  return record<Partial<typeof defaults>>(Object.fromEntries(Object.keys(defaults).map((name) => [name, number])));
+}
+
+export const PATHS = either(text, texts);
+export const TICK_SOURCE = objectWith('an Observable of batches', 'pipe', 'subscribe');
+export const ROW_SELECTION = oneOf(CHOICES.rows);
+
+/** These act while files are read, and so not on ticks from any other source. */
+export const FILE_FIELDS: Fields<FieldOptions & Pick<ReadOptions, 'ties'>> = {
+  layout: text,
+  columns: text,
+  symbol: text,
+  date: text,
+  dateFormat: text,
+  timeFormat: oneOf(TIME_FORMATS),
+  timezone: text,
+  decimalMark: oneOf(DECIMAL_MARKS),
+  from: text,
+  to: text,
+  symbols: texts,
+  excludeConditions: texts,
+  quoteExchange: text,
+  quoteSizeMultiplier: number,
+  skipBadRows: boolean,
+  ties: oneOf(TIE_RULES),
+};
+
+const READ_FIELDS: Fields<ReadOptions> = {
+  ...FILE_FIELDS,
+  engine: oneOf(CHOICES.engine),
+  device: textOrNumber,
+  threads: number,
+  onSource: callback,
+  onProgress: callback,
+  onTies: callback,
+  onNotice: callback,
+};
+
+const CONDITION_FIELDS: Fields<Omit<Conditions, 'when'>> = {
+  minGapBps: number,
+  minIndex: number,
+  maxTradeAge: text,
+  allowPartial: boolean,
+  hours: text,
+  cooldown: text,
+};
+
+const RULE = record<RuleOptions>({
+  ...CONDITION_FIELDS,
+  when: either(text, texts),
+  name: text,
+  on: oneOf(RULE_KINDS),
+  symbols: texts,
+  window: textOrNumber,
+  to: texts,
+});
+
+const DESTINATION = record<DestinationOptions>(
+  {
+    name: text,
+    type: oneOf(DESTINATION_TYPES),
+    url: text,
+    urlEnv: text,
+    secretEnv: text,
+    tokenEnv: text,
+    chatId: textOrNumber,
+    path: text,
+  },
+  'name',
+  'type',
+);
+
+/** `checkDefinition` looks inside it. */
+const DEFINITION = objectWith("an indicator's definition", 'name', 'outputs');
+const CONFIGURED_INDICATOR = record<Extract<IndicatorChoice, { use: unknown }>>(
+  { use: either(text, DEFINITION), as: text, parameters: mapOf(either(number, boolean)), over: textOrNumber },
+  'use',
+);
+
+/** Those that a sweep shares with the pipeline. */
+const WINDOW_FIELDS = {
+  windows: listOf(textOrNumber),
+  session: text,
+  minTrades: number,
+  gapUnit: oneOf(CHOICES.gapUnit),
+  check: oneOf(CHOICES.check),
+  tolerance: number,
+  deviceTimeoutMs: number,
+};
+
+const COMPUTE_FIELDS: Fields<Omit<Public<IndicatorOptions>, 'onReady' | 'onNotice'>> = {
+  ...WINDOW_FIELDS,
+  rows: ROW_SELECTION,
+  engine: oneOf(CHOICES.engine),
+  device: textOrNumber,
+  precision: oneOf(CHOICES.precision),
+  kernel: oneOf(CHOICES.kernel),
+  maxHistoryMb: number,
+  indicators: listOf(either(text, either(DEFINITION, CONFIGURED_INDICATOR))),
+  values: text,
+  rules: listOf(RULE),
+};
+
+const MARKOUT_FIELDS: Fields<MarkoutOptions> = { horizons: texts, latency: text, costBps: number, maxQuoteAge: text };
+
+const FEED_FIELDS: Fields<Omit<FeedOptions, 'onState' | 'onNotice'>> = {
+  feed: oneOf(FEED_NAMES),
+  symbols: texts,
+  url: text,
+  timezone: text,
+  excludeConditions: texts,
+  quoteSizeMultiplier: number,
+  batchDelayMs: number,
+  times: numbersLike(CONNECTION_TIMES),
+};
+
+export const READ_OPTIONS = record<ReadOptions>(READ_FIELDS);
+export const FEED_OPTIONS = record<FeedOptions>({ ...FEED_FIELDS, onState: callback, onNotice: callback }, 'feed');
+export const BATCH_OPTIONS = record<BatchOptions>({ zone: text, maxTicks: number, maxDelayMs: number });
+
+export const INDICATOR_OPTIONS = record<Public<IndicatorOptions>>({
+  ...COMPUTE_FIELDS,
+  onReady: callback,
+  onNotice: callback,
+});
+
+export const BACKTEST_OPTIONS = record<Public<BacktestOptions>>({
+  ...READ_FIELDS,
+  ...COMPUTE_FIELDS,
+  ...MARKOUT_FIELDS,
+  bySymbol: boolean,
+  lanes: number,
+  onReady: callback,
+  onBatch: callback,
+  onSignal: callback,
+});
+
+export const SWEEP_OPTIONS = record<SweepOptions>({
+  ...READ_FIELDS,
+  ...WINDOW_FIELDS,
+  ...CONDITION_FIELDS,
+  ...MARKOUT_FIELDS,
+  by: oneOf(SWEPT),
+  thresholds: listOf(number),
+  partMb: number,
+});
+
+export const SERVE_OPTIONS = record<Public<ServeOptions>>(
+  {
+    ...FEED_FIELDS,
+    ...COMPUTE_FIELDS,
+    port: number,
+    host: text,
+    token: text,
+    allowHost: texts,
+    allowOrigin: texts,
+    maxClients: number,
+    historyRows: number,
+    out: text,
+    format: oneOf(FORMATS),
+    destinations: listOf(DESTINATION),
+    deliveryTimes: numbersLike(DELIVERY_TIMES),
+    onAlert: callback,
+    log: objectWith('a logger with info and warn', 'info', 'warn'),
+    journal: text,
+    retention: record<NonNullable<ServeOptions['retention']>>({
+      keepMs: number,
+      maxBytes: number,
+      segmentBytes: number,
+    }),
+    warmUp: texts,
+    readOptions: READ_OPTIONS,
+  },
+  'feed',
+);
+
+export const CONNECT_OPTIONS = record<ConnectOptions>({
+  channels: listOf(oneOf(CHANNELS)),
+  symbols: texts,
+  windows: listOf(textOrNumber),
+  intervalMs: number,
+  runId: text,
+  since: either(number, oneOf(['oldest'])),
+  token: text,
+  onDisconnect: callback,
+});
+
+export const MARKET_OPTIONS = record<MarketOptions>(
+  { symbols: number, ticks: number, seed: number, startUs: number, ticksPerSecond: number, reversion: number },
+  'symbols',
+  'ticks',
+);
