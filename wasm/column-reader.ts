@@ -26,9 +26,11 @@ enum Role {
   CONDITION,
   CORRECTION,
   SUSPICIOUS,
+  TAPE,
+  MARKET,
   COUNT,
 }
-const FOR_HOST: u8 = 2;
+const FOR_HOST: u8 = 3;
 
 /** A column for each role. */
 export const VALUES: usize = memory.data(8 * Role.COUNT * TILE, 16);
@@ -155,13 +157,13 @@ export function assemble(length: i32, fromUs: f64, toUs: f64): i32 {
     const askSize = valuesOf(Role.ASK_SIZE)[row];
     const code = valuesOf(Role.EXCHANGE)[row];
     const isRead = symbol >= 0 && tradePrice + tradeSize + quoteBid + quoteBidSize + ask + askSize >= 0;
-    const isKept =
-      isRead && time >= fromUs && time < toUs && valuesOf(Role.CORRECTION)[row] + valuesOf(Role.SUSPICIOUS)[row] === 0;
+    const marks = valuesOf(Role.CONDITION)[row] + valuesOf(Role.CORRECTION)[row] + valuesOf(Role.SUSPICIOUS)[row];
+    const isKept = isRead && time >= fromUs && time < toUs && marks === 0;
     timeUs[row] = time;
     symbolId[row] = <i32>symbol;
     if (isKept && type === QUOTE && code >= 0 && quoteBid + ask > 0) {
       setTick(row, QUOTE, ask, ask > 0 ? askSize : 0, quoteBid, quoteBidSize, <u8>code);
-    } else if (isKept && type === TRADE && valuesOf(Role.CONDITION)[row] === 0 && tradePrice > 0 && tradeSize > 0) {
+    } else if (isKept && type === TRADE && tradePrice > 0 && tradeSize > 0) {
       setTick(row, TRADE, tradePrice, tradeSize, 0, 0, 0);
     } else {
       kind[row] = FOR_HOST;

@@ -8,8 +8,8 @@
 // Build options: COLUMN_ROLES (a list), SEPARATOR, DECIMAL_MARK, ISO_TIMES, ZONE_IS_UTC, CHUNK_BYTES, MAX_LINE_BYTES.
 
 // As in src/files/layouts/layout.ts and src/market/ticks.ts.
-enum { PRICE, SIZE, BID, BID_SIZE, ASK, ASK_SIZE, TIME, DATE, SYMBOL, TYPE, EXCHANGE, CONDITION, CORRECTION, SUSPICIOUS, ROLE_COUNT };
-enum { TRADE, QUOTE, FOR_HOST };
+enum { PRICE, SIZE, BID, BID_SIZE, ASK, ASK_SIZE, TIME, DATE, SYMBOL, TYPE, EXCHANGE, CONDITION, CORRECTION, SUSPICIOUS, TAPE, MARKET, ROLE_COUNT };
+enum { TRADE, QUOTE, NO_QUOTE, FOR_HOST };
 
 constant int ROLES[] = {COLUMN_ROLES};
 #define COLUMN_COUNT (int)(sizeof(ROLES) / sizeof(int))
@@ -60,10 +60,10 @@ INLINE bool read_line(Bytes *at, Minute *minute, global const Table *tables, glo
   return **at == '\n' && *at - start < MAX_LINE_BYTES;
 }
 
-// What is skipped, for whatever reason, is for the host to count.
+// What is skipped, for whatever reason, is for the host to count. So is any condition that may matter.
 INLINE uchar kind_of(const double *values, double2 timeRangeUs) {
-  const bool isKept = values[SYMBOL] >= 0 && values[TIME] >= timeRangeUs.x && values[TIME] < timeRangeUs.y && values[CORRECTION] == 0 && values[SUSPICIOUS] == 0;
-  const bool isTrade = (values[TYPE] == TRADE) & (values[CONDITION] == 0) & (values[PRICE] > 0) & (values[SIZE] > 0);
+  const bool isKept = values[SYMBOL] >= 0 && values[TIME] >= timeRangeUs.x && values[TIME] < timeRangeUs.y && values[CONDITION] == 0 && values[CORRECTION] == 0 && values[SUSPICIOUS] == 0;
+  const bool isTrade = (values[TYPE] == TRADE) & (values[PRICE] > 0) & (values[SIZE] > 0);
   const bool isQuote = (values[TYPE] == QUOTE) & (values[EXCHANGE] >= 0) & (values[BID] + values[ASK] > 0);
   return isKept & (isTrade | isQuote) ? isQuote : FOR_HOST;
 }

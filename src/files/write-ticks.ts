@@ -1,11 +1,13 @@
 import { addCounts } from '../market/counts.js';
-import type { SkipCounts, TickBatch } from '../market/ticks.js';
+import { NO_QUOTE, type SkipCounts, type TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { tickSchema, tickTable } from './output/tables.js';
 
 export interface Written {
   readonly ticks: number;
+  /** Those of the ticks that are quotes which were closed, halted or not firm. */
+  readonly noQuotes: number;
   readonly skipped: SkipCounts;
   /** What the ticks had and the file does not, as sentences. */
   readonly losses: readonly string[];
@@ -18,7 +20,7 @@ export async function writeTicks(
   options: WriteOptions & { readonly withExchange?: () => boolean } = {},
 ): Promise<Written> {
   const writer = await TableWriter.open(path, options);
-  const written = { ticks: 0, skipped: {} };
+  const written = { ticks: 0, noQuotes: 0, skipped: {} };
   const losses = new Set<string>();
   try {
     for await (const batch of batches) {
@@ -26,6 +28,7 @@ export async function writeTicks(
       await writer.begin(tickSchema(withExchange), batch.zone);
       await writer.write(tickTable(batch, withExchange));
       written.ticks += batch.length;
+      for (const kind of batch.kind) if (kind === NO_QUOTE) written.noQuotes++;
       addCounts(written.skipped, batch.skipped);
       if (batch.zone === undefined)
         losses.add(`The sources' time zones differ, so ${path} has none; give --session when you read it.`);

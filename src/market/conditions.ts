@@ -38,9 +38,13 @@ export class ConditionFilter {
     return false;
   }
 
-  /** For a source whose codes are not known to be the tapes', where `MKT` is no official close. */
+  /** For codes that may not be the tapes', where `MKT` is no official close. Only the tapes write a run after `@`. */
   excludesWords(text: string): boolean {
-    return (text.match(/[\p{L}\p{N}_@]+/gu) ?? []).some((word) => this.codes.has(word)) || this.codes.has(text);
+    const words = text.match(/[\p{L}\p{N}_@]+/gu) ?? [];
+    return (
+      this.codes.has(text) ||
+      words.some((word) => this.codes.has(word) || (word.startsWith('@') && this.excludesLetters(word)))
+    );
   }
 
   excludesMassiveIds(ids: Iterable<unknown>): boolean {

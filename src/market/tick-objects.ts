@@ -1,7 +1,7 @@
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN, parseDecimal, roundDecimal } from './decimal.js';
 import { InputError, quoted } from './errors.js';
 import type { TickBuilder } from './tick-builder.js';
-import { type TickBatch, TRADE } from './ticks.js';
+import { exchangeCode, NO_QUOTE, type TickBatch, TRADE } from './ticks.js';
 import { epochUs, formatTime, isSupportedTime, parseInstantUs, US_PER_MS } from './time.js';
 
 /** A number, or its text where a double would lose digits. Null or absent means blank. */
@@ -12,13 +12,16 @@ export interface Tick {
   /** ISO 8601 with a zone, a `Date`, or a count since the epoch in s, ms, µs or ns. */
   readonly time: string | number | Date;
   readonly symbol: string;
-  readonly type: 'trade' | 'quote' | 'T' | 'Q';
+  /** `no-quote` says that the market is closed, halted or not firm, and ends the quote in force. */
+  readonly type: 'trade' | 'quote' | 'no-quote' | 'T' | 'Q';
   readonly price?: DecimalInput;
   readonly size?: DecimalInput;
   readonly bid?: DecimalInput;
   readonly bidSize?: DecimalInput;
   readonly ask?: DecimalInput;
   readonly askSize?: DecimalInput;
+  /** Its letter or number, where quotes are per exchange. */
+  readonly quoteExchange?: string | null;
 }
 
 function refuse(field: string, value: unknown, wanted: string): never {
@@ -67,15 +70,18 @@ export function symbolField(value: unknown): string {
 
 export function isTradeType(type: unknown): boolean {
   if (type === 'trade' || type === 'T') return true;
-  return type === 'quote' || type === 'Q' ? false : refuse('type', type, 'trade or quote');
+  if (type === 'quote' || type === 'Q' || type === 'no-quote') return false;
+  return refuse('type', type, 'trade, quote or no-quote');
 }
 
 export function addTick(builder: TickBuilder, tick: Tick): void {
   const timeUs = timeField(tick.time);
   const symbolId = builder.symbols.idOf(symbolField(tick.symbol));
   const field = (name: keyof Tick): number => decimalField(tick[name], name);
+  const exchange = tick.quoteExchange ? exchangeCode(String(tick.quoteExchange)) : 0;
   if (isTradeType(tick.type)) builder.addTrade(symbolId, timeUs, field('price'), field('size'));
-  else builder.addQuote(symbolId, timeUs, field('bid'), field('bidSize'), field('ask'), field('askSize'));
+  else if (tick.type === 'no-quote') builder.addNoQuote(symbolId, timeUs, exchange);
+  else builder.addQuote(symbolId, timeUs, field('bid'), field('bidSize'), field('ask'), field('askSize'), exchange);
 }
 
 export function tickAt(batch: TickBatch, index: number): Tick & { readonly time: string } {
@@ -83,6 +89,7 @@ export function tickAt(batch: TickBatch, index: number): Tick & { readonly time:
   const symbol = batch.symbols[batch.symbolId[index]];
   const [price, size] = [batch.price[index], batch.size[index]];
   if (batch.kind[index] === TRADE) return { time, symbol, type: 'trade', price, size };
+  if (batch.kind[index] === NO_QUOTE) return { time, symbol, type: 'no-quote' };
   const [bid, bidSize] = [batch.bid[index] || null, batch.bidSize[index] || null];
   return { time, symbol, type: 'quote', bid, bidSize, ask: price || null, askSize: size || null };
 }

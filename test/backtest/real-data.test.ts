@@ -13,6 +13,12 @@ const LAYOUTS = {
   'taq/trades.csv.gz': ['taq-trades', 'taq-quotes'],
   'dolphindb/trades.csv': ['daily-taq-trades', 'daily-taq-quotes'],
 };
+const VENDOR_TAQ = {
+  '4': { rows: 131288, bargains: 2167, vwapSum: 20591075.810663585, indexSum: 4175.840674228062 },
+  '256': { rows: 131288, bargains: 45215, vwapSum: 20591143.263745647, indexSum: 86893.92315487121 },
+  '1m': { rows: 130627, bargains: 36909, vwapSum: 20487275.963858414, indexSum: 68626.64379372873 },
+  session: { rows: 131271, bargains: 86841, vwapSum: 20634119.903101545, indexSum: 340462.71224671975 },
+};
 
 async function checkSet(firstFile, options, tolerance) {
   const { files, windows } = expectedSets.find((set) => set.files[0] === firstFile);
@@ -30,6 +36,16 @@ describe.each(ENGINES)('the exact results of real files, on %s', (engine) => {
       expect(summary.sources.map(({ layout }) => layout)).toEqual(layouts);
     });
   }
+
+  testWithRealData("TAQ without only the official prices gives a vendor's VWAP, as release 0.1 did", async () => {
+    const summary = await backtest(['taq/trades.csv.gz', 'taq/quotes.csv.gz'].map(realData), {
+      windows: Object.keys(VENDOR_TAQ),
+      excludeConditions: ['M', 'Q', '9'],
+      engine,
+      check: 'off',
+    });
+    expectWindows(summary.windows, VENDOR_TAQ);
+  });
 
   testWithRealData("IBM's published rows", async () => {
     const { rows } = await run(readTicks(IBM_FILE, { symbols: ['IBM'] }), { engine, check: 'off' });

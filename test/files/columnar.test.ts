@@ -44,8 +44,8 @@ test.each(['arrow', 'parquet'])('%s can be gzipped, empty or cut short', async (
 
 test('a newer stored format is refused', async () => {
   const path = join(scratchFolder(), 'new.parquet');
-  await query(`COPY (SELECT 1 AS time) TO '${path}' (KV_METADATA {'tickwright.format': '2'})`);
-  await expect(read(path)).rejects.toThrow(/has format 2.*upgrade/);
+  await query(`COPY (SELECT 1 AS time) TO '${path}' (KV_METADATA {'tickwright.format': '3'})`);
+  await expect(read(path)).rejects.toThrow(/has format 3.*upgrade/);
 });
 
 describe("other programs' files", () => {

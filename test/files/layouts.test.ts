@@ -14,6 +14,7 @@ const QUOTE = {
   ask: 10.4,
   askSize: 7,
 };
+const NO_QUOTE = { time: '2026-01-15T14:30:00.210000Z', symbol: 'ACME', type: 'no-quote' };
 const NEW_YORK = 'America/New_York';
 const IRREGULAR = { 'sale-condition': 1, corrected: 1 };
 
@@ -29,7 +30,7 @@ const SAMPLES = [
   ['taq-trades.csv', 'taq-trades', [TRADE], NEW_YORK, IRREGULAR],
   ['taq-quotes.csv', 'taq-quotes', [QUOTE], NEW_YORK, {}],
   ['EQY_US_ALL_TRADE_20260115', 'daily-taq-trades', [TRADE], NEW_YORK, IRREGULAR],
-  ['SPLITS_US_ALL_BBO_A_20260115', 'daily-taq-quotes', [QUOTE], NEW_YORK, { corrected: 1 }],
+  ['SPLITS_US_ALL_BBO_A_20260115', 'daily-taq-quotes', [QUOTE, NO_QUOTE], NEW_YORK, {}],
   ['EQY_US_ALL_NBBO_20260115', 'daily-taq-nbbo', [QUOTE], NEW_YORK, {}],
   ['massive-trades.csv', 'massive-trades', [TRADE], NEW_YORK, IRREGULAR],
   ['massive-quotes.csv', 'massive-quotes', [QUOTE], NEW_YORK, {}],
@@ -37,7 +38,8 @@ const SAMPLES = [
   ['reuters-datetime.csv', 'reuters-datetime', [TRADE, QUOTE], 'UTC', { 'other-type': 1 }],
   ['wrds-trades.csv', 'wrds-trades', [TRADE], NEW_YORK, IRREGULAR],
   ['wrds-quotes.csv', 'wrds-quotes', [QUOTE], NEW_YORK, {}],
-  ['wrds-nbbo.csv', 'wrds-nbbo', [QUOTE], NEW_YORK, { corrected: 1 }],
+  ['wrds-nbbo.csv', 'wrds-nbbo', [QUOTE, NO_QUOTE], NEW_YORK, {}],
+  ['wrds-complete-nbbo.csv', 'wrds-complete-nbbo', [QUOTE], NEW_YORK, {}],
   ['questdb.csv', 'questdb', [TRADE], 'UTC', {}],
   ['ACME-trades-2026-01-15.csv', 'binance-trades', [TRADE], 'UTC', {}],
   ['ACME-trades-2026-01.csv', 'binance-trades', [TRADE], 'UTC', {}],

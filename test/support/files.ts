@@ -8,7 +8,9 @@ export const fixture = (name) => join(ROOT, 'fixtures', name);
 
 const REAL_DATA = resolve(ROOT, '../shared/data');
 export const realData = (name) => join(REAL_DATA, name);
-export const expectedSets = existsSync(REAL_DATA) ? JSON.parse(readFileSync(realData('expected.json'), 'utf8')) : [];
+export const expectedSets = existsSync(REAL_DATA)
+  ? JSON.parse(readFileSync(realData('exact-results.json'), 'utf8'))
+  : [];
 
 /** A test that reads the real ticks in ../shared/data. Where they are absent, it says so and is skipped. */
 export function testWithRealData(name, run) {

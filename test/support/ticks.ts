@@ -61,7 +61,7 @@ export function expectSameRows(actual, expected, tolerance = 1e-12) {
   expect(first, `${JSON.stringify(left[first])} should be ${JSON.stringify(right[first])}`).toBe(-1);
 }
 
-/** Holds a summary's windows to those of expected.json. */
+/** Holds a summary's windows to those of exact-results.json. */
 export function expectWindows(actual, expected, tolerance = 1e-9) {
   for (const [window, { rows, bargains, vwapSum, indexSum }] of Object.entries(expected)) {
     expect(actual[window], `window ${window}`).toMatchObject({ rows, bargains });

@@ -28,7 +28,7 @@ async function run(named: string[], flags: Flags): Promise<void> {
   const { writeTicks } = await import('../../files/write-ticks.js');
   const [inputs, out] = [filesOf(named, flags), required(flags.out, '--out', 'day.arrow')];
   const sources: SourceInfo[] = [];
-  const { ticks, skipped, losses } = await withProgress((onProgress) => {
+  const { ticks, noQuotes, skipped, losses } = await withProgress((onProgress) => {
     const batches = readFiles(inputs, {
       ...readOptions(flags),
       onProgress,
@@ -43,8 +43,9 @@ async function run(named: string[], flags: Flags): Promise<void> {
   }, out === '-');
   const layouts = [...new Set(sources.map(({ layout }) => layout))].join(', ');
   const skips = Object.entries(skipped).map(([reason, number]) => `${count(number)} ${reason}`);
+  const marked = noQuotes > 0 ? `; ${count(noQuotes)} of them no-quote, for a quote-condition` : '';
   notify(
-    `Wrote ${counted(ticks, 'tick')} to ${out === '-' ? 'standard output' : out}, from layout ${layouts}${skips.length > 0 ? `; skipped ${skips.join(', ')}` : ''}.`,
+    `Wrote ${counted(ticks, 'tick')} to ${out === '-' ? 'standard output' : out}, from layout ${layouts}${marked}${skips.length > 0 ? `; skipped ${skips.join(', ')}` : ''}.`,
   );
   losses.forEach(notify);
 }

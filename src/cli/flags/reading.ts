@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { DECIMAL_MARKS, type ReadOptions, TIE_RULES, TIME_FORMATS } from '../../files/options.js';
+import { OFFICIAL_PRICES, US_OFF_MARKET } from '../../market/conditions.js';
 import { list, number, whole } from '../values.js';
 import { choice, pick } from './common.js';
 
@@ -9,7 +10,11 @@ export type ReadFlags = Omit<ReadOptions, `on${string}`>;
 export function addTickFlags(command: Command): Command {
   return command
     .option('--timezone <zone>', 'of times that name none, and of the default session')
-    .option('--exclude-conditions <codes>', 'sale conditions to skip (default: M,Q,9)', list)
+    .option(
+      '--exclude-conditions <codes>',
+      `sale conditions to skip (default: ${US_OFF_MARKET} for US stocks, else ${OFFICIAL_PRICES})`,
+      list,
+    )
     .option('--quote-size-multiplier <n>', 'turns lots into shares', number);
 }
 

@@ -1,6 +1,7 @@
 import { InputError } from '../../market/errors.js';
 
-const FORMAT_VERSION = 1;
+/** Version 2 added the type `no-quote`. */
+const FORMAT_VERSION = 2;
 const VERSION_KEY = 'tickwright.format';
 const ZONE_KEY = 'tickwright.zone';
 

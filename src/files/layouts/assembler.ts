@@ -1,11 +1,11 @@
-import { ConditionFilter, OFFICIAL_PRICES } from '../../market/conditions.js';
 import { MAX_DECIMAL, multiplyDecimals, roundDecimal } from '../../market/decimal.js';
 import { InputError, quoted } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
-import { exchangeCode, QUOTE, TRADE } from '../../market/ticks.js';
+import { exchangeCode, NO_QUOTE, QUOTE, TRADE } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 import { Zone } from '../../market/zone.js';
 import { unescapeFormula } from '../spreadsheet-text.js';
+import { Codes, isFlagged, isTapeC, LEAVES_NO_QUOTE, SKIPS_TRADE } from './codes.js';
 import {
   ASK,
   ASK_SIZE,
@@ -20,6 +20,7 @@ import {
   SIZE,
   SUSPICIOUS,
   SYMBOL,
+  TAPE,
   TIME,
   TYPE,
 } from './layout.js';
@@ -31,10 +32,8 @@ import { NEEDS_DATE, NEEDS_ZONE, readDate, readTime } from './times.js';
 export const TIME_NEEDS = ROLES.length;
 
 const FILTERED_OUT = -1;
-const OTHER_TYPE = 2;
-const TYPE_BY_CONTENT = 3;
-/** Daily TAQ leaves an ordinary quote blank, or marks it A. */
-const ORDINARY = /^(?:0*(?:\.0+)?|a|n|no|na|null|false)$/i;
+const OTHER_TYPE = 3;
+const TYPE_BY_CONTENT = 4;
 
 /** A fault that every row of the file shares, so that skipping bad rows would only hide it. */
 export class FileError extends InputError {}
@@ -47,7 +46,7 @@ export class Assembler {
   readonly values = new Float64Array(ROLES.length + 1);
   readonly builder: TickBuilder;
   private readonly zone: Zone;
-  private readonly conditions: ConditionFilter;
+  private readonly codes: Codes;
   private readonly wantedSymbols: ReadonlySet<string> | undefined;
   private readonly sizeMultiplier: number;
   private readonly fromUs: number;
@@ -57,7 +56,7 @@ export class Assembler {
     const { filters, roles } = plan;
     this.builder = new TickBuilder(plan.zone);
     this.zone = new Zone(plan.zone);
-    this.conditions = new ConditionFilter(filters.excludeConditions ?? OFFICIAL_PRICES);
+    this.codes = new Codes(plan);
     this.wantedSymbols = filters.symbols && new Set(filters.symbols);
     this.sizeMultiplier = roundDecimal(filters.quoteSizeMultiplier ?? 1);
     this.fromUs = filters.fromUs;
@@ -97,10 +96,13 @@ export class Assembler {
       case EXCHANGE:
         return (plan.filters.quoteExchange ?? text) === text ? exchangeCode(text) : FILTERED_OUT;
       case CONDITION:
-        if (plan.massiveConditions) return Number(this.conditions.excludesMassiveIds(text.match(/\d+/g) ?? []));
-        return Number(this.conditions.excludesLetters(conditionCodes(text)));
+        return this.codes.readConditions(text);
+      case CORRECTION:
+        return Number(this.codes.isWithdrawn(text));
+      case TAPE:
+        return Number(isTapeC(text));
       default:
-        return Number(!ORDINARY.test(text));
+        return Number(isFlagged(text));
     }
   }
 
@@ -112,12 +114,14 @@ export class Assembler {
     if (type === OTHER_TYPE) builder.skip('other-type');
     else if (symbolId === FILTERED_OUT) builder.skip('other-symbol');
     else if (timeUs < this.fromUs || timeUs >= this.toUs) builder.skip('outside-time-range');
-    else if (values[CORRECTION] !== 0) builder.skip('corrected');
+    else if (values[CORRECTION] !== 0 && (type === TRADE || !this.plan.usCodes)) builder.skip('corrected');
     else if (values[SUSPICIOUS] !== 0) builder.skip('suspicious');
     else if (type === TRADE) {
-      if (values[CONDITION] !== 0) builder.skip('sale-condition');
+      if (this.hasCondition(SKIPS_TRADE)) builder.skip('sale-condition');
       else builder.addTrade(symbolId, timeUs, values[PRICE], values[SIZE]);
     } else if (values[EXCHANGE] === FILTERED_OUT) builder.skip('other-exchange');
+    else if (type === NO_QUOTE || values[CORRECTION] !== 0 || this.hasCondition(LEAVES_NO_QUOTE))
+      builder.addNoQuote(symbolId, timeUs, values[EXCHANGE]);
     else {
       const bidSize = this.sizeMultiplier === 1 ? values[BID_SIZE] : this.multiplied(values[BID_SIZE]);
       const askSize = this.sizeMultiplier === 1 ? values[ASK_SIZE] : this.multiplied(values[ASK_SIZE]);
@@ -139,6 +143,10 @@ export class Assembler {
     if (!isSupportedTime(timeUs))
       throw new FileError('the time has no date; give it with --date, as in --date 2026-01-15');
     return needs & NEEDS_ZONE ? this.zone.fromWallUs(timeUs) : timeUs;
+  }
+
+  private hasCondition(meaning: number): boolean {
+    return (this.values[CONDITION] & (meaning << this.values[TAPE])) !== 0;
   }
 
   private typeByContent(): number {
@@ -169,15 +177,10 @@ export class Assembler {
   private readType(text: string): number {
     if (/^(?:t|trades?|buy|sell)$/i.test(text)) return TRADE;
     if (/^(?:q|quotes?)$/i.test(text)) return QUOTE;
+    if (/^no-quote$/i.test(text)) return NO_QUOTE;
     if (this.plan.hasOtherTypes) return OTHER_TYPE;
-    throw new InputError(`${quoted(text)} is not a type of tick; write trade or quote`);
+    throw new InputError(`${quoted(text)} is not a type of tick; write trade, quote or no-quote`);
   }
-}
-
-/** The tapes write up to four codes with nothing between them. A word or a longer number is one code. */
-function conditionCodes(text: string): string[] {
-  const words = text.match(/[\w@]+/g) ?? [];
-  return words.flatMap((word) => (/^(?!\d+$)[A-Z\d@]{1,4}$/.test(word) ? [...word] : word));
 }
 
 /** The sentence for a row that could not be read. `place` is such as `line 7, column 4 (price)`. */

@@ -5,7 +5,15 @@ const sameNames = (...roles: Role[]): Layout['headers'] => Object.fromEntries(ro
 
 /** The last in the path, since a folder may be named for another day. */
 const DATE_IN_PATH = /^.*(?<!\d)(?<date>(?:19|20)\d{6})(?!\d)/;
-const dailyTaq = { zone: NEW_YORK, timeFormat: 'hhmmss', trailer: 'END', fileName: DATE_IN_PATH } as const;
+const taq = { zone: NEW_YORK, usCodes: 'letters' } as const;
+const dailyTaq = { ...taq, timeFormat: 'hhmmss', trailer: 'END', fileName: DATE_IN_PATH } as const;
+const dailyTaqQuote = {
+  date: 'Date',
+  condition: 'Quote_Condition',
+  correction: 'Quote_Cancel_Correction',
+  tape: 'Source_Of_Quote',
+} as const;
+const massive = { zone: NEW_YORK, usCodes: 'massive' } as const;
 const reuters = {
   optionalHeaders: {
     price: 'Price',
@@ -17,7 +25,7 @@ const reuters = {
   },
   hasOtherTypes: true,
 } as const;
-const lean = { zone: NEW_YORK, timeFormat: 'ms-of-day', priceShift: 4 } as const;
+const lean = { zone: NEW_YORK, timeFormat: 'ms-of-day', priceShift: 4, usCodes: 'lean' } as const;
 const leanName = (kind: string): RegExp =>
   new RegExp(`(?<date>\\d{8})_(?:(?<symbol>[^/\\\\]+?)_)?${kind}(?:_tick)?\\.[^/\\\\]*$`, 'i');
 const leanCryptoName = (kind: string): RegExp =>
@@ -26,6 +34,7 @@ const leanCryptoName = (kind: string): RegExp =>
 const binanceName = (kind: string): RegExp =>
   new RegExp(`(?<symbol>[A-Z0-9_\\p{sc=Han}]+)-${kind}-\\d{4}-\\d\\d[^/\\\\]*$`, 'u');
 const wrdsKeys = { date: 'DATE', time: 'TIME_M', symbol: 'SYM_ROOT' } as const;
+const wrdsQuote = { condition: 'QU_COND', correction: 'QU_CANCEL', tape: 'QU_SOURCE' } as const;
 
 /** The first that fits a file is chosen. */
 export const LAYOUTS: readonly Layout[] = [
@@ -35,7 +44,7 @@ export const LAYOUTS: readonly Layout[] = [
     optionalHeaders: { date: 'date', exchange: 'quote_exchange' },
     headerless: {
       columns: 'time,symbol,type,price,size,bid,bid_size,ask,ask_size',
-      row: /^[^|]+\|[^|]+\|(?:trade|quote|T|Q)(?:\|[^|]*){6}$/i,
+      row: /^[^|]+\|[^|]+\|(?:trade|quote|no-quote|T|Q)(?:\|[^|]*){6}$/i,
     },
   },
   {
@@ -51,14 +60,18 @@ export const LAYOUTS: readonly Layout[] = [
   {
     name: 'lean-trades',
     ...lean,
-    headerless: { columns: 'time,price,size,,,suspicious', row: /^[\d.]+(?:\|[^|]*){5}$/, needsFileName: true },
+    headerless: {
+      columns: 'time,price,size,,condition,suspicious',
+      row: /^[\d.]+(?:\|[^|]*){5}$/,
+      needsFileName: true,
+    },
     fileName: leanName('trade'),
   },
   {
     name: 'lean-quotes',
     ...lean,
     headerless: {
-      columns: 'time,bid,bid_size,ask,ask_size,,,suspicious',
+      columns: 'time,bid,bid_size,ask,ask_size,,condition,suspicious',
       row: /^[\d.]+(?:\|[^|]*){7}$/,
       needsFileName: true,
     },
@@ -105,38 +118,55 @@ export const LAYOUTS: readonly Layout[] = [
   {
     name: 'taq-trades',
     headers: { time: 'DT', symbol: 'SYMBOL', price: 'PRICE', size: 'SIZE', condition: 'COND', correction: 'CORR' },
-    zone: NEW_YORK,
+    ...taq,
   },
   {
     name: 'taq-quotes',
     headers: { time: 'DT', symbol: 'SYMBOL', bid: 'BID', bid_size: 'BIDSIZ', ask: 'OFR', ask_size: 'OFRSIZ' },
-    optionalHeaders: { exchange: 'EX' },
-    zone: NEW_YORK,
+    optionalHeaders: { exchange: 'EX', condition: 'COND' },
+    ...taq,
   },
   {
     name: 'wrds-trades',
     headers: { ...wrdsKeys, price: 'PRICE', size: 'SIZE' },
-    optionalHeaders: { condition: 'TR_SCOND', correction: 'TR_CORR' },
-    zone: NEW_YORK,
+    optionalHeaders: { condition: 'TR_SCOND', correction: 'TR_CORR', tape: 'TR_SOURCE' },
+    ...taq,
   },
   {
     name: 'wrds-nbbo',
     headers: { ...wrdsKeys, bid: 'BEST_BID', bid_size: 'BEST_BIDSIZ', ask: 'BEST_ASK', ask_size: 'BEST_ASKSIZ' },
-    optionalHeaders: { correction: 'QU_CANCEL' },
-    zone: NEW_YORK,
+    optionalHeaders: wrdsQuote,
+    ...taq,
+  },
+  {
+    name: 'wrds-complete-nbbo',
+    headers: {
+      ...wrdsKeys,
+      bid: 'BEST_BID',
+      bid_size: 'BEST_BIDSIZESHARES',
+      ask: 'BEST_ASK',
+      ask_size: 'BEST_ASKSIZESHARES',
+    },
+    optionalHeaders: wrdsQuote,
+    ...taq,
   },
   {
     name: 'wrds-quotes',
     headers: { ...wrdsKeys, bid: 'BID', bid_size: 'BIDSIZ', ask: 'ASK', ask_size: 'ASKSIZ' },
-    optionalHeaders: { exchange: 'EX', correction: 'QU_CANCEL' },
-    zone: NEW_YORK,
+    optionalHeaders: { ...wrdsQuote, exchange: 'EX' },
+    ...taq,
   },
   {
     name: 'daily-taq-trades',
     ...dailyTaq,
     headers: { time: 'Time', symbol: 'Symbol', price: 'Trade Price', size: 'Trade Volume' },
     marks: ['Exchange'],
-    optionalHeaders: { date: 'Date', condition: 'Sale Condition', correction: 'Trade Correction Indicator' },
+    optionalHeaders: {
+      date: 'Date',
+      condition: 'Sale Condition',
+      correction: 'Trade Correction Indicator',
+      tape: 'Source of Trade',
+    },
   },
   {
     name: 'daily-taq-nbbo',
@@ -149,7 +179,7 @@ export const LAYOUTS: readonly Layout[] = [
       ask: 'Best_Offer_Price',
       ask_size: 'Best_Offer_Size',
     },
-    optionalHeaders: { date: 'Date', correction: 'Quote_Cancel_Correction' },
+    optionalHeaders: dailyTaqQuote,
   },
   {
     name: 'daily-taq-quotes',
@@ -163,14 +193,13 @@ export const LAYOUTS: readonly Layout[] = [
       ask: 'Offer_Price',
       ask_size: 'Offer_Size',
     },
-    optionalHeaders: { date: 'Date', correction: 'Quote_Cancel_Correction' },
+    optionalHeaders: dailyTaqQuote,
   },
   {
     name: 'massive-trades',
     headers: { symbol: 'ticker', time: 'sip_timestamp', price: 'price', size: 'size' },
     optionalHeaders: { condition: 'conditions', correction: 'correction' },
-    massiveConditions: true,
-    zone: NEW_YORK,
+    ...massive,
   },
   {
     name: 'massive-quotes',
@@ -182,7 +211,8 @@ export const LAYOUTS: readonly Layout[] = [
       ask: 'ask_price',
       ask_size: 'ask_size',
     },
-    zone: NEW_YORK,
+    optionalHeaders: { condition: 'conditions' },
+    ...massive,
   },
   {
     name: 'massive-crypto-trades',

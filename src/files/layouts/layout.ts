@@ -16,6 +16,8 @@ export const ROLES = [
   'condition',
   'correction',
   'suspicious',
+  'tape',
+  'market',
 ] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -33,11 +35,13 @@ export const EXCHANGE = 10;
 export const CONDITION = 11;
 export const CORRECTION = 12;
 export const SUSPICIOUS = 13;
+export const TAPE = 14;
+export const MARKET = 15;
 /** A column that is not read. */
 export const UNUSED = -1;
 
 /** The kind that a fast reader gives a row that is anything but a plain tick. */
-export const FOR_HOST = 2;
+export const FOR_HOST = 3;
 
 export function isDecimalRole(role: number): boolean {
   return role >= PRICE && role <= ASK_SIZE;
@@ -50,8 +54,8 @@ export interface Conventions {
   readonly timeFormat?: TimeFormat;
   /** Prices are written times ten to this power. */
   readonly priceShift?: number;
-  /** Sale conditions are Massive's numbers, not the tapes' letters. */
-  readonly massiveConditions?: boolean;
+  /** It holds US stocks, whose conditions are the tapes' letters, Massive's numbers or Lean's bits. */
+  readonly usCodes?: 'letters' | 'massive' | 'lean';
   /** Rows of other types than trade and quote are usual, and are skipped. */
   readonly hasOtherTypes?: boolean;
   /** The first field of a last line that is not a tick. */

@@ -73,7 +73,7 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
     zone,
     timeFormat: options.timeFormat ?? layout.timeFormat,
     priceShift: layout.priceShift,
-    massiveConditions: layout.massiveConditions,
+    usCodes: layout.usCodes,
     hasOtherTypes: layout.hasOtherTypes,
     trailer: layout.trailer,
     symbol: options.symbol ?? named?.symbol?.toUpperCase(),

@@ -1,7 +1,7 @@
 import { count } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
 import type { TickBuilder } from '../../market/tick-builder.js';
-import { type SkipReason, type TickBatch, TRADE } from '../../market/ticks.js';
+import { NO_QUOTE, type SkipReason, type TickBatch, TRADE } from '../../market/ticks.js';
 import type { TieRule } from '../options.js';
 import { type Key, lowerBounds, type Ranks, rankSymbols } from './bounds.js';
 import { Heap } from './heap.js';
@@ -91,7 +91,8 @@ export class Merge {
     const part = lane.parts[0];
     const { batch, tick } = part;
     this.builder.addFrom(batch, tick, batch.symbolId[tick]);
-    this.ties.add(batch.symbolId[tick], batch.timeUs[tick], batch.kind[tick] === TRADE, lane.file.index);
+    if (batch.kind[tick] !== NO_QUOTE)
+      this.ties.add(batch.symbolId[tick], batch.timeUs[tick], batch.kind[tick] === TRADE, lane.file.index);
     this.heldTicks--;
     part.tick = part.next[tick];
     if (part.tick < 0) lane.parts.shift();

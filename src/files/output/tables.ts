@@ -69,7 +69,7 @@ export function tickSchema(withExchange: boolean): Schema {
   ];
 }
 
-const TYPES = ['trade', 'quote'];
+const TYPES = ['trade', 'quote', 'no-quote'];
 const EXCHANGES = Array.from({ length: 228 }, (_, code) =>
   /^\w+$/.test(exchangeName(code)) ? exchangeName(code) : null,
 );
