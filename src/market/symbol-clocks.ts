@@ -22,9 +22,9 @@ export class SymbolClocks {
     return this.clockUs(symbolId) - timeUs > TOO_LATE_US;
   }
 
-  /** For a tick that is used. `price` is a trade's, or a quote's ask: a quote without one leaves the clock alone. */
-  advance(symbolId: number, timeUs: number, price: number): void {
+  /** For a tick that is used. `size` is a trade's, or a quote's ask size: a quote that is no offer leaves the clock alone. */
+  advance(symbolId: number, timeUs: number, size: number): void {
     this.reserve(symbolId + 1);
-    if (price > 0 && timeUs > this.timesUs[symbolId]) this.timesUs[symbolId] = timeUs;
+    if (size > 0 && timeUs > this.timesUs[symbolId]) this.timesUs[symbolId] = timeUs;
   }
 }
