@@ -1,20 +1,31 @@
 import { InputError, messageOf } from '../market/errors.js';
 import type { EngineInfo } from '../market/rows.js';
+import { driverProblems } from '../opencl/devices.js';
 import { type Device, listDevices, selectDevice } from '../opencl/index.js';
 import type { Backend } from './backend.js';
 import { savedModel } from './calibration/saved-model.js';
 import { CpuBackend } from './cpu-backend.js';
+import { openClDemand, tryOnDevice } from './fallback.js';
 import { OpenClBackend } from './opencl/opencl-backend.js';
-import { openClOnlyOption, type Settings } from './settings.js';
+import type { Settings } from './settings.js';
 
-export const HOW_TO_GET_A_DEVICE =
+const HOW_TO_GET_A_DEVICE =
   process.platform === 'linux'
     ? "install your GPU's driver, or PoCL (Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)"
     : "install your GPU's driver, or an OpenCL runtime for your CPU";
 
+/** What is wrong with the drivers that are installed, or else how to get one. */
+const noDeviceAdvice = (): string => driverProblems().join('; ') || `to get one, ${HOW_TO_GET_A_DEVICE}`;
+
+export const noDeviceNotice = (): string => `No OpenCL device was found, so the CPU engine runs; ${noDeviceAdvice()}.`;
+
 export async function chooseBackend(settings: Settings): Promise<Backend> {
   const candidates = await allowedDevices(settings);
-  if (candidates.length === 0) return new CpuBackend(settings);
+  const backend = candidates.length > 0 ? await tryOnDevice(settings, () => openOn(candidates, settings)) : undefined;
+  return backend ?? new CpuBackend(settings);
+}
+
+async function openOn(candidates: readonly Device[], settings: Settings): Promise<Backend> {
   const precision = choosePrecision(candidates.find(({ hasFp64 }) => !hasFp64) ?? candidates[0], settings);
   if (candidates.length > 1) return openByMeasurement(candidates, precision, settings);
   // With nothing to choose, a run does not wait for a calibration; it uses the work-group size of an earlier one.
@@ -25,10 +36,11 @@ export async function chooseBackend(settings: Settings): Promise<Backend> {
 /** The devices that a run may use; none where the CPU engine is to run. */
 export async function allowedDevices(settings: Settings): Promise<Device[]> {
   if (settings.engine === 'cpu') return [];
-  const demand = settings.engine === 'opencl' ? '--engine opencl' : openClOnlyOption(settings);
-  const devices = await (demand ? devicesFor(demand) : listDevices());
+  const demand = openClDemand(settings);
+  const devices = await (demand ? devicesFor(demand) : tryOnDevice(settings, listDevices));
+  if (!devices) return [];
   if (devices.length > 0) return candidatesFor(devices, settings);
-  settings.onNotice(`No OpenCL device was found, so the CPU engine runs; to get one, ${HOW_TO_GET_A_DEVICE}.`);
+  settings.onNotice(noDeviceNotice());
   return [];
 }
 
@@ -36,7 +48,7 @@ export async function allowedDevices(settings: Settings): Promise<Device[]> {
 export async function devicesFor(purpose: string): Promise<readonly Device[]> {
   const devices = await listDevices();
   if (devices.length > 0) return devices;
-  throw new InputError(`${purpose} needs an OpenCL device and none was found; ${HOW_TO_GET_A_DEVICE}.`);
+  throw new InputError(`${purpose} needs an OpenCL device and none was found; ${noDeviceAdvice()}.`);
 }
 
 /** The devices that `--device` allows. */

@@ -15,6 +15,7 @@ import {
 import type { Chosen } from './choices.js';
 import type { Indicator } from './definition.js';
 import { kernelSource, scratchReals } from './kernel-source.js';
+import { STANDARD_SET } from './standard.js';
 
 type Reals = Float64Array | Float32Array;
 
@@ -66,8 +67,10 @@ export class DeviceKernel {
     // PoCL would print a count of warnings, without their text, on the user's terminal.
     const flags = ['-w', ...(isF64 ? [] : ['-cl-single-precision-constant'])];
     const files = await kernelSource(chosen);
-    const program = await target.context.build(files, { defines, flags }).catch((error) => {
-      throw error instanceof BuildError ? buildFailure(definition, error.log) : error;
+    const program = await target.context.build(files, { defines, flags }).catch(async (error) => {
+      throw error instanceof BuildError && (await isAuthorsFault(definition, target.context))
+        ? buildFailure(definition, error.log)
+        : error;
     });
     const kernel = program.kernel('launch');
     if (defines.GROUP_SIZE > kernel.maxWorkGroupSize) {
@@ -134,6 +137,14 @@ export class DeviceKernel {
     }
     return values instanceof Float64Array ? values : new Float64Array(values);
   }
+}
+
+/** A standard indicator is known to be sound, and a driver that builds nothing says nothing of a user's kernel. */
+async function isAuthorsFault(definition: Indicator, context: Context): Promise<boolean> {
+  if (STANDARD_SET.includes(definition)) return false;
+  const trial = await context.build('kernel void trial(int unused) {}', { cache: false }).catch(() => undefined);
+  trial?.release();
+  return trial !== undefined;
 }
 
 function buildFailure(definition: Indicator, log: string): InputError {

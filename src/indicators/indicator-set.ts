@@ -1,4 +1,5 @@
 import { allowedDevices } from '../engine/choose-backend.js';
+import { tryOnDevice } from '../engine/fallback.js';
 import type { Settings } from '../engine/settings.js';
 import { parseWindow } from '../engine/windows.js';
 import { InputError } from '../market/errors.js';
@@ -134,8 +135,11 @@ export class IndicatorSet {
 
   private async build(chosen: Chosen<Indicator>): Promise<DeviceKernel | undefined> {
     if (this.engine.engine === 'cpu') return undefined;
-    this.target ??= await openTarget(this.settings, this.engine.precision);
-    return DeviceKernel.build(chosen, this.target).catch((error) => {
+    const open = async (): Promise<DeviceKernel> => {
+      this.target ??= await openTarget(this.settings, this.engine.precision);
+      return DeviceKernel.build(chosen, this.target);
+    };
+    return tryOnDevice(this.settings, open, `the twin of ${chosen.name} runs`).catch((error) => {
       if (!(error instanceof DoesNotFit)) throw error;
       this.settings.onNotice(`${error.message}, so its twin runs.`);
       return undefined;

@@ -1,10 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Device } from './devices.js';
 
 const DIGEST_BYTES = 32;
+
+let storeProblem: string | undefined;
+let isProblemTaken = false;
 
 const sha256 = (data: string | Uint8Array): Buffer => createHash('sha256').update(data).digest();
 
@@ -31,9 +34,18 @@ export async function storeCached(path: string, bytes: Uint8Array): Promise<void
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await writeFile(partial, [sha256(bytes), bytes]);
     await rename(partial, path);
-  } catch {
-    // A read-only home only costs the next run the same work.
+  } catch (error) {
+    // It only costs the next run the same work.
+    storeProblem ??= `Cannot write to the cache folder ${dirname(dirname(path))} (${(error as NodeJS.ErrnoException).code}), so each run compiles and calibrates anew; set TICKWRIGHT_CACHE_DIR to a writable one.`;
+    await rm(partial, { force: true }).catch(() => {});
   }
+}
+
+/** Why the cache could not be written, for the first caller that asks after it happened. */
+export function takeCacheProblem(): string | undefined {
+  const problem = isProblemTaken ? undefined : storeProblem;
+  isProblemTaken = storeProblem !== undefined;
+  return problem;
 }
 
 const measurementPath = (device: Device, name: string): string =>

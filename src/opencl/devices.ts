@@ -1,5 +1,6 @@
 import { type Handle, infoNumber, infoText, tryCallAsync } from './api.js';
 import { check, NoDeviceError, OpenClError, PLATFORM_NOT_FOUND } from './errors.js';
+import { POCL_PLATFORM, poclCacheProblem } from './pocl.js';
 import { preservingSignalHandlers } from './signal-guard.js';
 
 export interface Device {
@@ -50,6 +51,7 @@ const PROPERTY = {
 };
 
 let discovery: Promise<readonly Device[]> | undefined;
+const problems: string[] = [];
 
 /** Every OpenCL device on this machine; empty where there is no loader or no driver. */
 export function listDevices(): Promise<readonly Device[]> {
@@ -60,8 +62,13 @@ export function listDevices(): Promise<readonly Device[]> {
   return discovery;
 }
 
+/** Why installed drivers gave `listDevices` no device, where the cause is known. */
+export function driverProblems(): readonly string[] {
+  return problems;
+}
+
 export function isPocl({ platform }: Device): boolean {
-  return platform === 'Portable Computing Language';
+  return platform === POCL_PLATFORM;
 }
 
 export function selectDevice(devices: readonly Device[], selector: DeviceSelector = 'auto'): Device {
@@ -90,9 +97,15 @@ async function discover(): Promise<Device[]> {
     } catch (error) {
       // A driver with no device, or a broken one, must not hide the others.
       if (!(error instanceof OpenClError)) throw error;
+      problems.push(await whyNoDevice(platform, error));
     }
   }
   return devices;
+}
+
+async function whyNoDevice(platform: Handle, { code }: OpenClError): Promise<string> {
+  const name = infoText('clGetPlatformInfo', platform, PLATFORM.name);
+  return (name === POCL_PLATFORM && (await poclCacheProblem())) || `the driver ${name} lists none (${code})`;
 }
 
 async function listHandles(name: 'clGetPlatformIDs' | 'clGetDeviceIDs', ...args: unknown[]): Promise<Handle[]> {

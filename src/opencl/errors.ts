@@ -55,6 +55,13 @@ export class NoDeviceError extends Error {
   override name = 'NoDeviceError';
 }
 
+/** An error's cause in one line, for a notice. */
+export function causeOf(error: unknown): string {
+  if (!(error instanceof BuildError)) return (error instanceof Error ? error.message : String(error)).split('\n')[0];
+  const lines = error.log.split('\n');
+  return `the kernels do not build (${lines.find((line) => /\berror:/.test(line)) ?? (lines[0] || error.code)})`;
+}
+
 export function check(call: string, status: number): void {
   if (status !== 0) throw new OpenClError(call, status);
 }

@@ -2,8 +2,10 @@ import { create, type Handle, infoText, tryCallAsync } from './api.js';
 import { ENTRY_VERSION, type KernelParameters, kernelNamesOf, loadProgram, saveProgram } from './binaries.js';
 import { cachePath } from './cache.js';
 import type { Context } from './context.js';
+import { isPocl } from './devices.js';
 import { BuildError } from './errors.js';
 import { Kernel } from './kernel.js';
+import { poclCacheProblem } from './pocl.js';
 import { Resource } from './resource.js';
 import { preservingSignalHandlers } from './signal-guard.js';
 
@@ -64,7 +66,8 @@ export function buildProgram(context: Context, files: readonly SourceFile[], opt
       const log = infoText('clGetProgramBuildInfo', program.handle, context.device.handle, BUILD_LOG);
       program.release();
       const names = files.map(({ name }) => name);
-      throw new BuildError(names, status, withFileNames(log, files));
+      const problem = isPocl(context.device) && (await poclCacheProblem());
+      throw new BuildError(names, status, `${problem ? `${problem}\n` : ''}${withFileNames(log, files)}`);
     }
     if (path) await saveProgram(program, path);
     return program;

@@ -1,5 +1,6 @@
 import { allowedDevices } from '../../engine/choose-backend.js';
 import { Engine } from '../../engine/engine.js';
+import { tryOnDevice } from '../../engine/fallback.js';
 import { resolveSettings } from '../../engine/settings.js';
 import { readFiles } from '../../files/read-files.js';
 import { addCounts } from '../../market/counts.js';
@@ -45,14 +46,17 @@ async function start(lanes: readonly Lane[], options: BacktestOptions): Promise<
   const onCpu = mayChoose ? devices.find(({ type }) => type === 'cpu') : undefined;
   const device = onCpu?.index ?? settings.device;
   // A driver has to start on the main thread. That also compiles and calibrates once for all.
-  const engine = await Engine.open({ ...settings, device });
+  const engine =
+    (await tryOnDevice(settings, () => Engine.open({ ...settings, device }))) ??
+    (await Engine.open({ ...settings, engine: 'cpu' }));
   engine.close();
   options.onReady?.(engine.info);
 
   const mayUseGpu = !onCpu && devices.some(({ type }) => type !== 'cpu');
   const started = mayUseGpu && options.lanes === undefined ? lanes.slice(0, DEFAULT_MAX_GPU_LANES) : lanes;
   const ringSlots = new BigInt64Array(new SharedArrayBuffer(8));
-  for (const lane of started) lane.start({ ...options, device, ringSlots });
+  const choice = engine.info.engine === 'cpu' ? ({ engine: 'cpu' } as const) : { device };
+  for (const lane of started) lane.start({ ...options, ...choice, ringSlots });
   return started;
 }
 

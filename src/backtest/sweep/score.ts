@@ -1,4 +1,5 @@
 import { allowedDevices } from '../../engine/choose-backend.js';
+import { tryOnDevice } from '../../engine/fallback.js';
 import type { WindowPlan } from '../../engine/window-plan.js';
 import { counted } from '../../market/counts.js';
 import { withDeadline } from '../../market/deadline.js';
@@ -52,7 +53,8 @@ export async function scoreTapes(
     onNotice(
       `The numbers of ${counted(others.length, 'symbol')} could outgrow the device's integers, so the CPU engine sweeps those.`,
     );
-  const sweep = await DeviceSweep.open(device, grid);
+  const sweep = await tryOnDevice(grid.engine, () => DeviceSweep.open(device, grid));
+  if (!sweep) return onCpu();
   let table: Float64Array;
   try {
     table = await sweep.run(fitting, plan, partMb && partMb * 2 ** 20, (done) => withDeadline(done, deviceTimeoutMs));

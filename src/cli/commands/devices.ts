@@ -41,7 +41,7 @@ async function run(flags: Flags): Promise<void> {
   });
   const job = { ticks: flags.ticks, symbols: flags.symbols, windows: settings.windows };
   const { listDevices } = await import('../../opencl/index.js');
-  const { HOW_TO_GET_A_DEVICE } = await import('../../engine/choose-backend.js');
+  const { noDeviceNotice } = await import('../../engine/choose-backend.js');
   const { testDevice } = await import('../../engine/self-test.js');
   const { forecast } = await import('../../engine/calibration/forecast.js');
   const { devicesText } = await import('../views/devices.js');
@@ -57,5 +57,5 @@ async function run(flags: Flags): Promise<void> {
   if (flags.json)
     printJson(surveyed.map(({ device, tests, forecast }) => ({ ...device, handle: undefined, tests, ...forecast })));
   else if (surveyed.length > 0) console.log(devicesText(surveyed, job, settings));
-  else console.log(`No OpenCL device was found, so the CPU engine runs; to get one, ${HOW_TO_GET_A_DEVICE}.`);
+  else console.log(noDeviceNotice());
 }

@@ -1,5 +1,5 @@
-import { messageOf } from '../../market/errors.js';
 import type { EngineInfo } from '../../market/rows.js';
+import { causeOf } from '../../opencl/errors.js';
 import { type Device, shareOut } from '../../opencl/index.js';
 import type { Settings } from '../settings.js';
 import { calibrateEngine } from './calibrate.js';
@@ -27,7 +27,7 @@ export async function calibrateAll(
       calibrated.push({ device, model: await calibrateEngine(device, precision, settings) });
     } catch (error) {
       if (calibrated.length === 0 && device === devices.at(-1)) throw error;
-      settings.onNotice(`The device ${device.name} failed its calibration (${messageOf(error)}), so it is left out.`);
+      settings.onNotice(`The device ${device.name} failed its calibration (${causeOf(error)}), so it is left out.`);
     }
   }
   return calibrated;

@@ -1,5 +1,5 @@
 import { withDeadline } from '../../market/deadline.js';
-import { messageOf } from '../../market/errors.js';
+import { causeOf } from '../../opencl/errors.js';
 import { NoDeviceError } from '../../opencl/index.js';
 import type { Reading } from '../reading.js';
 import type { Block } from './blocks.js';
@@ -114,7 +114,7 @@ export class ScanCrew {
   private giveUpDevice(error: unknown): undefined {
     // The engine refuses a device that does not exist.
     if (!this.hasDeviceFailed && !(error instanceof NoDeviceError))
-      this.reading.onNotice(`The device failed while scanning (${messageOf(error)}); threads go on, with no row lost.`);
+      this.reading.onNotice(`The device failed while scanning (${causeOf(error)}); threads go on, with no row lost.`);
     this.hasDeviceFailed = true;
     this.wantsDevice = false;
   }
