@@ -158,7 +158,7 @@ export function assemble(length: i32, fromUs: f64, toUs: f64): i32 {
     const code = valuesOf(Role.EXCHANGE)[row];
     const isRead = symbol >= 0 && tradePrice + tradeSize + quoteBid + quoteBidSize + ask + askSize >= 0;
     const marks = valuesOf(Role.CONDITION)[row] + valuesOf(Role.CORRECTION)[row] + valuesOf(Role.SUSPICIOUS)[row];
-    const isKept = isRead && time >= fromUs && time < toUs && marks === 0;
+    const isKept = isRead && time >= fromUs && time < toUs && marks + valuesOf(Role.MARKET)[row] === 0;
     timeUs[row] = time;
     symbolId[row] = <i32>symbol;
     if (isKept && type === QUOTE && code >= 0 && quoteBid + ask > 0) {

@@ -5,7 +5,8 @@
 // A line that is anything but a plain tick is marked, with its offset, for the host. So there are no errors here,
 // and the host's plain reader remains the one definition of the format.
 //
-// Build options: COLUMN_ROLES (a list), SEPARATOR, DECIMAL_MARK, ISO_TIMES, ZONE_IS_UTC, CHUNK_BYTES, MAX_LINE_BYTES.
+// Build options: COLUMN_ROLES (a list), FIRST_MARKET (its bytes, and a zero), SEPARATOR, DECIMAL_MARK,
+// ISO_TIMES, ZONE_IS_UTC, CHUNK_BYTES, MAX_LINE_BYTES.
 
 // As in src/files/layouts/layout.ts and src/market/ticks.ts.
 enum { PRICE, SIZE, BID, BID_SIZE, ASK, ASK_SIZE, TIME, DATE, SYMBOL, TYPE, EXCHANGE, CONDITION, CORRECTION, SUSPICIOUS, TAPE, MARKET, ROLE_COUNT };
@@ -13,6 +14,17 @@ enum { TRADE, QUOTE, NO_QUOTE, FOR_HOST };
 
 constant int ROLES[] = {COLUMN_ROLES};
 #define COLUMN_COUNT (int)(sizeof(ROLES) / sizeof(int))
+
+constant uchar MARKET_BYTES[] = {FIRST_MARKET};
+#define MARKET_LENGTH (uint)(sizeof(MARKET_BYTES) - 1)
+
+// A row of any other market is for the host, which sees to it that no symbol is in two.
+INLINE bool is_first_market(Field field) {
+  if (field.length != MARKET_LENGTH) return false;
+  uchar difference = 0;
+  for (uint at = 0; at != MARKET_LENGTH; at++) difference |= field.start[at] ^ MARKET_BYTES[at];
+  return difference == 0;
+}
 
 kernel void count_lines(global const uchar *bytes, uint length, global uint *counts) {
   const uint start = min((uint)get_global_id(0) * CHUNK_BYTES, length), end = min(start + CHUNK_BYTES, length);
@@ -50,6 +62,7 @@ INLINE bool read_line(Bytes *at, Minute *minute, global const Table *tables, glo
     const int role = ROLES[column];
     const bool isRead = role < 0           ? true
                         : role <= ASK_SIZE ? read_decimal(field, values + role)
+                        : role == MARKET   ? is_first_market(field)
                         : role != TIME     ? read_token(field, tables[role], slots, meanings, values + role)
                         : ISO_TIMES        ? read_iso_time(field, minute, values + role)
                                            : read_epoch(field, values + role);

@@ -2,7 +2,10 @@ import { availableParallelism } from 'node:os';
 import { quoted } from '../market/errors.js';
 import { SymbolTable } from '../market/symbols.js';
 import type { TickBatch } from '../market/ticks.js';
+import { Instruments } from './content/instruments.js';
+import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';
+import type { Plan } from './layouts/plan.js';
 import { readMerged } from './merge/read-merged.js';
 import type { ReadOptions } from './options.js';
 import { readInput } from './read-input.js';
@@ -18,22 +21,34 @@ export async function* readFiles(paths: readonly string[], options: ReadOptions 
   const passes = inputs.length > 1 ? 2 : 1;
   const totalBytes = passes * inputs.reduce((sum, { sizeBytes = Number.NaN }) => sum + sizeBytes, 0);
   let readBytes = 0;
+  const [instruments, notices] = [new Instruments(), new ContentNotices()];
   const shared = {
     options,
     symbols: new SymbolTable(),
     blockBytes: BLOCK_BYTES,
     threads: options.threads ?? Math.min(DEFAULT_MAX_THREADS, availableParallelism()),
     onSource,
+    onPlan(plan: Plan): void {
+      instruments.addFile(plan);
+      notices.addFile(plan);
+    },
+    onListings: instruments.addListings.bind(instruments),
     onNotice,
     onRead(byteCount: number): void {
       readBytes += byteCount;
       onProgress?.(readBytes, Number.isNaN(totalBytes) ? undefined : totalBytes);
     },
   };
-  if (inputs.length > 1) yield* readMerged(inputs, shared, options);
-  else yield* readInput(inputs[0], { ...shared, label: inputs[0].label });
+  const batches =
+    inputs.length > 1
+      ? readMerged(inputs, shared, options)
+      : readInput(inputs[0], { ...shared, label: inputs[0].label });
+  for await (const batch of batches) {
+    notices.addBatch(batch);
+    yield batch;
+  }
   if ('journal' in inputs[0]) return;
-  for (const notice of symbolNotices(shared.symbols.names, options)) onNotice(notice);
+  for (const notice of [...symbolNotices(shared.symbols.names, options), ...notices.list()]) onNotice(notice);
 }
 
 /** `--symbol` and `--symbols` are easily taken for each other, and a misspelt symbol would just be absent. */

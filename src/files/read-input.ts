@@ -1,6 +1,7 @@
 import { InputError } from '../market/errors.js';
 import type { TickBatch } from '../market/ticks.js';
 import type { ByteSource } from './byte-source.js';
+import { judgingFirstTicks } from './content/first-ticks.js';
 import { type Input, ZIP_MAGIC } from './inputs.js';
 import { OrderCheck } from './order-check.js';
 import type { Reading } from './reading.js';
@@ -44,7 +45,8 @@ async function readFormat(
     );
   }
   const isArrow = ARROW_MAGICS.some((magic) => source.startsWith(magic));
-  if (isArrow || source.startsWith(PARQUET_MAGIC))
-    return (await import('./columnar/read-table.js')).readTable(isArrow ? 'Arrow' : 'Parquet', source, path, reading);
-  return readText(source, reading);
+  if (!isArrow && !source.startsWith(PARQUET_MAGIC))
+    return judgingFirstTicks(reading, (judged) => readText(source, judged));
+  const { readTable } = await import('./columnar/read-table.js');
+  return judgingFirstTicks(reading, (judged) => readTable(isArrow ? 'Arrow' : 'Parquet', source, path, judged));
 }

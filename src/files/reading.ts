@@ -1,5 +1,7 @@
 import type { SymbolTable } from '../market/symbols.js';
 import type { TickColumns } from '../market/ticks.js';
+import type { Listing } from './layouts/markets.js';
+import type { Plan } from './layouts/plan.js';
 import type { ReadOptions, SourceInfo } from './options.js';
 
 /** What the reader of one file is given. */
@@ -14,6 +16,9 @@ export interface Reading {
   readonly blockBytes: number;
   readonly threads: number;
   onSource(source: SourceInfo): void;
+  /** Called at each pass over a file, before its ticks. */
+  onPlan(plan: Plan): void;
+  onListings(listings: readonly Listing[], file: string): void;
   onRead(byteCount: number): void;
   onNotice(notice: string): void;
 }

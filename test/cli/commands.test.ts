@@ -128,7 +128,7 @@ describe('notices', () => {
     });
   });
 
-  test('convert says when the session zone is lost, and only then', async () => {
+  test('convert says where a text file has its session zone', async () => {
     const cwd = scratchFolder();
     const convert = (out) => tickwright(['convert', fixture('layouts/taq-trades.csv'), '--out', out], { cwd });
     expect((await convert('day.csv')).stderr).toContain('give --timezone America/New_York');

@@ -4,6 +4,7 @@ import { Decimal } from 'decimal.js';
 import fc from 'fast-check';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { ByteSource } from '../../src/files/byte-source.js';
+import { FOR_HOST } from '../../src/files/layouts/layout.js';
 import { readBlocks } from '../../src/files/text/blocks.js';
 import { CsvScanner } from '../../src/files/text/csv-scanner.js';
 import { DeviceParser } from '../../src/files/text/device-parser.js';
@@ -65,7 +66,7 @@ async function deviceReader(plan) {
   const read = reader(scanner, async (block) => {
     const parsed = await device.parse(block, 1);
     counts.lines += parsed.length;
-    counts.byHost += parsed.kind.filter((kind) => kind > 1).length;
+    counts.byHost += parsed.kind.filter((kind) => kind === FOR_HOST).length;
     return scanner.complete(block, parsed);
   });
   return { read, counts };
@@ -142,7 +143,7 @@ const lineOf = (time) =>
         `"${at(1)}"`,
       ),
       mostly(fc.constantFrom('A', 'ACME', 'BTC/USDT', 'é'), '', 'BTC/USDTX', '"A,B"', '"A', ' A', "'=1", 'OTHER'),
-      mostly(fc.constantFrom('trade', 'quote', 'quote'), 'T', 'bar', ''),
+      mostly(fc.constantFrom('trade', 'quote', 'quote'), 'T', 'no-quote', 'bar', ''),
       fc.array(number, { minLength: 6, maxLength: 6 }),
       mostly(fc.constant('\n'), '\r\n', ',\n', ',7\n', '\n\n'),
     )
@@ -165,6 +166,45 @@ test.each([
     for (const other of others) expect(other).toEqual(plain);
   });
   await fc.assert(property, { ...SEEDED, numRuns: 500, endOnFailure: true });
+  expect(device.counts.lines - device.counts.byHost).toBeGreaterThan(50);
+});
+
+const rowsOf = (...columns) =>
+  fc.array(
+    fc.tuple(...columns.map((values) => fc.constantFrom(...values))).map((fields) => `${fields.join(',')}\n`),
+    { minLength: 1, maxLength: 20 },
+  );
+
+test.each([
+  [
+    'sale conditions',
+    'DT,SYMBOL,COND,SIZE,PRICE,CORR',
+    rowsOf([at(0)], ['A'], ['', 'F I', 'FTI', '4 B', 'M'], [1], [2], ['0', '0', '1', '12']),
+  ],
+  [
+    'quote conditions',
+    'DT,EX,SYMBOL,COND,BID,BIDSIZ,OFR,OFRSIZ',
+    rowsOf([at(0)], ['N', 'P'], ['A'], ['R', 'R', 'N', 'L', 'U'], [0, 1], [1], [0, 2], [1]),
+  ],
+  [
+    'markets',
+    'exchange,symbol,timestamp,local_timestamp,id,side,price,amount',
+    fc.array(
+      fc
+        .constantFrom('venue-futures,A', 'venue-futures,B', 'venue-futurez,C', 'venue,D', 'venue-futures,A', 'venue,B')
+        .map((start) => `${start},1768489200,1768489200,1,buy,2,1\n`),
+      { minLength: 1, maxLength: 4 },
+    ),
+  ],
+])('the fast scanner and the device read %s as the plain scanner does', async (_, header, rows) => {
+  const blocks = fc.sample(rows, SEEDED).map((lines) => lines.join(''));
+  const plan = planFor(`${header}\n${blocks.find((text) => !/^venue(?!-futures)/.test(text))}`);
+  const device = await deviceReader(plan);
+  const readers = [reader(new CsvScanner(plan)), reader(new FastCsvScanner(plan)), device.read];
+  for (const text of blocks) {
+    const [plain, ...others] = await Promise.all(readers.map((read) => read(blockOf(text))));
+    for (const other of others) expect(other).toEqual(plain);
+  }
   expect(device.counts.lines - device.counts.byHost).toBeGreaterThan(50);
 });
 

@@ -31,6 +31,8 @@ async function readWith(threads, path, options = {}) {
       blockBytes: 1,
       threads,
       onSource,
+      onPlan() {},
+      onListings() {},
       onRead,
     })) {
       found.columns.push(

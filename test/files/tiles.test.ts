@@ -41,7 +41,7 @@ function rowsWith(oddShare, length) {
     return {
       timeUs: mostly(1768489200e6 + 1000 * row, [0.1e15, 9e15]),
       symbol: mostly(`S${Math.floor(random() * 3000)}`, ODD_SYMBOLS),
-      type: mostly(type, ['T', 'bar', '']),
+      type: mostly(type, ['T', 'no-quote', 'bar', '']),
       condition: mostly('@', ['M', '@ Q', '']),
       quote_exchange: mostly('N', ['P', '', '12']),
       correction: mostly('0', ['1', '']),

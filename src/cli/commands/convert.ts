@@ -28,7 +28,7 @@ async function run(named: string[], flags: Flags): Promise<void> {
   const { writeTicks } = await import('../../files/write-ticks.js');
   const [inputs, out] = [filesOf(named, flags), required(flags.out, '--out', 'day.arrow')];
   const sources: SourceInfo[] = [];
-  const { ticks, noQuotes, skipped, losses } = await withProgress((onProgress) => {
+  const { ticks, noQuotes, skipped, notices } = await withProgress((onProgress) => {
     const batches = readFiles(inputs, {
       ...readOptions(flags),
       onProgress,
@@ -47,5 +47,5 @@ async function run(named: string[], flags: Flags): Promise<void> {
   notify(
     `Wrote ${counted(ticks, 'tick')} to ${out === '-' ? 'standard output' : out}, from layout ${layouts}${marked}${skips.length > 0 ? `; skipped ${skips.join(', ')}` : ''}.`,
   );
-  losses.forEach(notify);
+  notices.forEach(notify);
 }

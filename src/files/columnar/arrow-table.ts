@@ -1,9 +1,19 @@
-import type { Data } from 'apache-arrow';
+import type { DataType as ArrowType, Data } from 'apache-arrow';
 import { US_PER_DAY, US_PER_MS } from '../../market/time.js';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
 import { arrow, batchesOfFile, batchesOfStream, recycle } from './arrow-batches.js';
-import { type Column, countToUs, dateColumn, doublesOf, float32Text, type TimeUnit, timeColumn } from './column.js';
+import {
+  bytesText,
+  type Column,
+  countToUs,
+  dateColumn,
+  doublesOf,
+  float32Text,
+  type TimeUnit,
+  timeColumn,
+} from './column.js';
+import type { ColumnType } from './column-types.js';
 import type { Table } from './table.js';
 
 const { DataType, DateUnit, Precision, Vector } = arrow;
@@ -15,6 +25,7 @@ export async function openArrow(source: ByteSource, path: string | undefined): P
   const batches = await (isFile ? batchesOfFile(path) : batchesOfStream(source));
   return {
     names: batches.schema.fields.map(({ name }) => name),
+    types: batches.schema.fields.map(({ type }) => ({ name: String(type), holds: contentOf(type) })),
     metadata: batches.schema.metadata,
     partCount: batches.count,
     close: batches.close,
@@ -29,29 +40,77 @@ export async function openArrow(source: ByteSource, path: string | undefined): P
   };
 }
 
+function contentOf(type: ArrowType): ColumnType['holds'] {
+  const isAny = (...tests: ((type: ArrowType) => boolean)[]): boolean => tests.some((test) => test(type));
+  if (DataType.isDictionary(type)) return contentOf(type.dictionary) === 'time' ? 'other' : contentOf(type.dictionary);
+  // Half a float keeps three digits, which is no price.
+  if (DataType.isFloat(type)) return type.precision === Precision.HALF ? 'other' : 'number';
+  if (isAny(DataType.isInt, DataType.isDecimal)) return 'number';
+  if (isAny(DataType.isUtf8, DataType.isLargeUtf8, DataType.isUtf8View, DataType.isNull)) return 'text';
+  if (isAny(DataType.isBinary, DataType.isLargeBinary, DataType.isBinaryView, DataType.isFixedSizeBinary))
+    return 'bytes';
+  if (isAny(DataType.isTimestamp, DataType.isTime, DataType.isDate, DataType.isDuration)) return 'time';
+  if (isAny(DataType.isList, DataType.isLargeList, DataType.isFixedSizeList))
+    return ['text', 'number'].includes(contentOf(type.children[0].type)) ? 'list' : 'other';
+  return DataType.isBool(type) ? 'flag' : 'other';
+}
+
 function toColumn(data: Data): Column {
   const { type, values, length } = data;
   const vector = new Vector([data]);
   if (DataType.isTimestamp(type)) return toTimeColumn(data, TIME_UNITS[type.unit], type.timezone ? 0 : NEEDS_ZONE);
-  if (DataType.isTime(type)) return toTimeColumn(data, TIME_UNITS[type.unit], NEEDS_DATE | NEEDS_ZONE);
+  // kdb+ and pandas keep the time of day as a duration.
+  if (DataType.isTime(type) || DataType.isDuration(type))
+    return toTimeColumn(data, TIME_UNITS[type.unit], NEEDS_DATE | NEEDS_ZONE);
   if (DataType.isDate(type)) {
     const perDay = type.unit === DateUnit.DAY ? 1 : US_PER_DAY / US_PER_MS;
     return dateColumn((row) => (data.getValid(row) ? Number(values[row]) / perDay : null));
   }
-  if (DataType.isDecimal(type))
-    return { text: (row) => (data.getValid(row) ? `${vector.get(row)}e${-type.scale}` : '') };
+  if (DataType.isDecimal(type)) {
+    const words = (row: number): Uint32Array => values.subarray(row * data.stride, (row + 1) * data.stride);
+    return { text: (row) => (data.getValid(row) ? decimalText(words(row), type.scale) : ''), isNumber: true };
+  }
   if (DataType.isFloat(type) && type.precision !== Precision.DOUBLE) {
-    return { text: (row) => (data.getValid(row) ? float32Text(vector.get(row)) : '') };
+    return { text: (row) => (data.getValid(row) ? float32Text(vector.get(row)) : ''), isNumber: true };
   }
+  if (DataType.isDictionary(type)) return toDictionaryColumn(data);
+  if (contentOf(type) === 'bytes') return { text: (row) => bytesText(vector.get(row)) };
   const text = (row: number): string => String(vector.get(row) ?? '');
-  if (DataType.isDictionary(type)) {
-    return { text, ids: data.nullCount === 0 && !(values instanceof BigInt64Array) ? values : undefined };
-  }
   if (DataType.isUtf8(type) && data.nullCount === 0)
     return { text, packed: { bytes: values, offsets: data.valueOffsets as Int32Array } };
   if (!DataType.isFloat(type) && !DataType.isInt(type)) return { text };
   const numbers = DataType.isFloat(type) ? values : doublesOf(length, (row) => Number(values[row]));
-  return { text, numbers: { values: numbers, validity: data.nullCount > 0 ? data.nullBitmap : undefined } };
+  return {
+    text,
+    isNumber: true,
+    numbers: { values: numbers, validity: data.nullCount > 0 ? data.nullBitmap : undefined },
+  };
+}
+
+/** The entries have a type of their own, and a stream may add to them in chunks. */
+function toDictionaryColumn(data: Data): Column {
+  const { values, dictionary, nullCount } = data;
+  const chunks = (dictionary?.data ?? []).map((chunk) => ({ length: chunk.length, column: toColumn(chunk) }));
+  function text(row: number): string {
+    if (!data.getValid(row)) return '';
+    let entry = Number(values[row]);
+    for (const { length, column } of chunks) {
+      if (entry < length) return column.text(entry);
+      entry -= length;
+    }
+    throw new Error('a dictionary lacks an entry');
+  }
+  const hasIds = nullCount === 0 && typeof values[0] === 'number';
+  return { text, isNumber: chunks[0]?.column.isNumber, ids: hasIds ? values : undefined };
+}
+
+/** An integer of any width, with its lowest word first. The library prints only those of 128 bits rightly. */
+function decimalText(words: Uint32Array, scale: number): string {
+  const unsigned = words.reduceRight((sum, word) => (sum << 32n) | BigInt(word), 0n);
+  const units = BigInt.asIntN(32 * words.length, unsigned);
+  if (scale <= 0) return String(units * 10n ** BigInt(-scale));
+  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
+  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
 function toTimeColumn(data: Data, unit: TimeUnit, needs: number): Column {

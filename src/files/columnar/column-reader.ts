@@ -3,6 +3,7 @@ import type { TickBatch } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 import { Assembler, columnPlace, FileError, rowError, TIME_NEEDS } from '../layouts/assembler.js';
 import { FOR_HOST, TIME, UNUSED } from '../layouts/layout.js';
+import type { Listing } from '../layouts/markets.js';
 import type { Plan } from '../layouts/plan.js';
 import type { Column } from './column.js';
 import type { Part } from './table.js';
@@ -12,6 +13,11 @@ const BATCH_ROWS = 65_536;
 
 export function usedPositions(roles: readonly number[]): number[] {
   return roles.flatMap((role, position) => (role === UNUSED ? [] : [position]));
+}
+
+/** A batch, with the symbols whose market it is the first to show. */
+export interface ListedBatch extends TickBatch {
+  readonly listings: readonly Listing[];
 }
 
 /** Turns the columns of an Arrow or Parquet file into ticks, whose symbol ids are its own. */
@@ -30,8 +36,8 @@ export class ColumnReader {
   }
 
   /** The part has the columns of `used`. One with no rows gives one empty batch. */
-  *read({ columns, rowCount }: Part, rowsBefore: number): Generator<TickBatch> {
-    const { builder } = this.assembler;
+  *read({ columns, rowCount }: Part, rowsBefore: number): Generator<ListedBatch> {
+    const { builder, markets } = this.assembler;
     const { tileLength } = this.converter;
     let start = 0;
     do {
@@ -39,18 +45,20 @@ export class ColumnReader {
       builder.expect(end - start);
       for (let first = start; first < end; first += tileLength)
         this.addTile(columns, first, Math.min(end, first + tileLength), rowsBefore);
-      yield builder.take();
+      yield { ...builder.take(), listings: markets?.takeListings() ?? [] };
       start += BATCH_ROWS;
     } while (start < rowCount);
   }
 
   private addTile(columns: readonly Column[], start: number, end: number, rowsBefore: number): void {
-    const { builder } = this.assembler;
+    const { builder, markets } = this.assembler;
     const { ticks } = this.converter;
-    if (this.converter.convert(columns, start, end) === 0) builder.addAll(ticks, end - start);
+    const rowsForHost = this.converter.convert(columns, start, end);
+    const hasNewListing = markets?.knowsAll(ticks, end - start) === false;
+    if (rowsForHost === 0 && !hasNewListing) builder.addAll(ticks, end - start);
     else {
       for (let index = 0; index < end - start; index++) {
-        if (ticks.kind[index] === FOR_HOST) this.addRow(columns, start + index, index, rowsBefore);
+        if (hasNewListing || ticks.kind[index] === FOR_HOST) this.addRow(columns, start + index, index, rowsBefore);
         else builder.addFrom(ticks, index, ticks.symbolId[index]);
       }
     }
@@ -67,7 +75,7 @@ export class ColumnReader {
         const value = converter.values[role][index];
         const isRead = role === TIME ? isSupportedTime(value) : !Number.isNaN(value);
         if (role === TIME) values[TIME_NEEDS] = columns[at].times?.needs ?? 0;
-        values[role] = isRead ? value : assembler.read(role, columns[at].text(row));
+        values[role] = isRead ? value : assembler.read(role, columns[at].text(row), columns[at].isNumber);
       }
       assembler.addRow();
     } catch (error) {

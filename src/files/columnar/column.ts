@@ -3,6 +3,8 @@ import { formatTime, isSupportedTime, US_PER_DAY } from '../../market/time.js';
 /** A stretch of one Arrow or Parquet column. Any value can be had as text; the other members are faster ways. */
 export interface Column {
   text(row: number): string;
+  /** Its texts are stored numbers, printed. */
+  readonly isNumber?: boolean;
   /** A blank is zero, or has a clear bit in `validity`. */
   readonly numbers?: { readonly values: Float64Array; readonly validity?: Uint8Array };
   /** Microseconds, where a blank is NaN; or counts of `unit`. `needs` is as in `TimeReading`. */
@@ -31,6 +33,11 @@ export function timeColumn(values: Float64Array | BigInt64Array, needs: number, 
 export function dateColumn(days: (row: number) => number | null): Column {
   const timeUs = (row: number): number => (days(row) ?? Number.NaN) * US_PER_DAY;
   return { text: (row) => (isSupportedTime(timeUs(row)) ? formatTime(timeUs(row)).slice(0, 10) : '') };
+}
+
+/** Fixed widths are filled up with zeros. */
+export function bytesText(bytes: Uint8Array | null | undefined): string {
+  return bytes ? Buffer.from(bytes).toString().replace(/\0+$/, '') : '';
 }
 
 /** The shortest decimal that gives this 32-bit float: 83.48, and not 83.4800033569336. */

@@ -3,7 +3,17 @@ import { asyncBufferFromFile, parquetMetadataAsync, parquetScan, parquetSchema, 
 import { compressors } from 'hyparquet-compressors';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
-import { type Column, countToUs, dateColumn, doublesOf, float32Text, type TimeUnit, timeColumn } from './column.js';
+import {
+  bytesText,
+  type Column,
+  countToUs,
+  dateColumn,
+  doublesOf,
+  float32Text,
+  type TimeUnit,
+  timeColumn,
+} from './column.js';
+import type { ColumnType } from './column-types.js';
 import type { Table } from './table.js';
 
 const TIME_UNITS: Record<string, TimeUnit> = { MILLIS: 'ms', MICROS: 'us', NANOS: 'ns' };
@@ -20,8 +30,14 @@ export async function openParquet(source: ByteSource, path: string | undefined):
   const file = path === undefined ? await arrayBuffer(source.chunks()) : await asyncBufferFromFile(path);
   const metadata = await parquetMetadataAsync(file);
   const elements = parquetSchema(metadata).children.map(({ element }) => element);
+  // The library scales a decimal only where the older annotation stands beside the newer.
+  for (const element of elements) {
+    const { logical_type: logical } = element;
+    if (logical?.type === 'DECIMAL') Object.assign(element, { converted_type: 'DECIMAL', scale: logical.scale });
+  }
   return {
     names: elements.map(({ name }) => name),
+    types: elements.map(typeOf),
     metadata: new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value])),
     partCount: metadata.row_groups.filter(({ num_rows }) => num_rows > 0).length,
     async *parts(positions, isWanted) {
@@ -38,10 +54,28 @@ export async function openParquet(source: ByteSource, path: string | undefined):
   };
 }
 
-function toColumn(
-  { type, converted_type: converted, logical_type: logical, scale }: SchemaElement,
-  values: ArrayLike<unknown>,
-): Column {
+/** By annotation, or else by physical type. Older writers leave their strings as bare byte arrays. */
+const CONTENTS: readonly [RegExp, ColumnType['holds']][] = [
+  [/^(?:TIME|DATE$|INT96$)/, 'time'],
+  [/^(?:U?INT(?!ERVAL)|DECIMAL$|FLOAT$|DOUBLE$)/, 'number'],
+  [/^(?:STRING|UTF8|ENUM|UUID|BYTE_ARRAY|NULL)$/, 'text'],
+  [/^FIXED_LEN_BYTE_ARRAY$/, 'bytes'],
+  [/^BOOLEAN$/, 'flag'],
+  [/^LIST$/, 'list'],
+];
+
+function typeOf({
+  type,
+  converted_type: converted,
+  logical_type: logical,
+  repetition_type,
+}: SchemaElement): ColumnType {
+  const name = repetition_type === 'REPEATED' ? 'LIST' : (logical?.type ?? converted ?? type ?? 'STRUCT');
+  return { name, holds: CONTENTS.find(([pattern]) => pattern.test(name))?.[1] ?? 'other' };
+}
+
+function toColumn(element: SchemaElement, values: ArrayLike<unknown>): Column {
+  const { type, converted_type: converted, logical_type: logical } = element;
   const numbers = (convert: (value: bigint) => number, blank: number): Float64Array =>
     doublesOf(values.length, (row) =>
       values[row] === null || values[row] === undefined ? blank : convert(values[row] as bigint),
@@ -61,10 +95,9 @@ function toColumn(
   }
   if (converted === 'DATE' || logical?.type === 'DATE') return dateColumn((row) => values[row] as number | null);
   const text = (row: number): string => String(values[row] ?? '');
-  if (type === 'FLOAT') return { text: (row) => text(row) && float32Text(values[row] as number) };
-  // The library scales a decimal only where the older annotation stands beside the newer.
-  if (logical?.type === 'DECIMAL' && converted !== 'DECIMAL')
-    return { text: (row) => text(row) && `${text(row)}e-${scale}` };
-  const isNumeric = type === 'DOUBLE' || type === 'INT32' || type === 'INT64' || converted === 'DECIMAL';
-  return { text, numbers: isNumeric ? { values: numbers(Number, 0) } : undefined };
+  const { holds } = typeOf(element);
+  if (holds === 'bytes') return { text: (row) => bytesText(values[row] as Uint8Array | null) };
+  if (holds !== 'number') return { text };
+  if (type === 'FLOAT') return { text: (row) => text(row) && float32Text(values[row] as number), isNumber: true };
+  return { text, isNumber: true, numbers: { values: numbers(Number, 0) } };
 }

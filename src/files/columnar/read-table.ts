@@ -1,10 +1,11 @@
-import { InputError } from '../../market/errors.js';
+import { InputError, quoted } from '../../market/errors.js';
 import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
 import { makePlan } from '../layouts/plan.js';
 import { type Reading, Renumberings } from '../reading.js';
-import { ColumnReader, usedPositions } from './column-reader.js';
+import { ColumnReader, type ListedBatch, usedPositions } from './column-reader.js';
+import { typeProblem } from './column-types.js';
 import { storedZone } from './stored-format.js';
 import { openTable, type Part, type Table, type TableFormat } from './table.js';
 import { TableCrew } from './table-crew.js';
@@ -59,6 +60,11 @@ class TableReader {
     this.mapping = mapping;
     this.renumberings = new Renumberings(reading.symbols);
     this.used = usedPositions(mapping.roles);
+    for (const position of this.used) {
+      const problem = typeProblem(mapping.roles[position], table.types[position]);
+      if (problem)
+        throw new InputError(`${reading.label}, column ${position + 1}: ${quoted(names[position])} ${problem}.`);
+    }
   }
 
   async *batches(crew: TableCrew | undefined): AsyncGenerator<TickBatch> {
@@ -93,16 +99,18 @@ class TableReader {
   }
 
   private start({ columns, rowCount }: Part): ColumnReader {
-    const { label, options, onSource } = this.reading;
+    const { label, options, onSource, onPlan } = this.reading;
     const sample = Array.from({ length: Math.min(rowCount, SAMPLE_ROWS) }, (_, row) =>
       this.table.names.map((_, position) => columns[this.used.indexOf(position)]?.text(row) ?? ''),
     );
     const plan = makePlan(this.mapping, { label, sample, storedZone: this.zone }, options);
     onSource(plan.source);
+    onPlan(plan);
     return new ColumnReader(plan);
   }
 
-  private renumbered(reader: object, batch: TickBatch, newSymbols: readonly string[]): TickBatch {
+  private renumbered(reader: object, { listings, ...batch }: ListedBatch, newSymbols: readonly string[]): TickBatch {
+    this.reading.onListings(listings, this.reading.label);
     this.renumberings.of(reader).apply(batch, newSymbols);
     return { ...batch, symbols: this.reading.symbols.names };
   }

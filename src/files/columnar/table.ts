@@ -1,5 +1,6 @@
 import type { ByteSource } from '../byte-source.js';
 import type { Column } from './column.js';
+import type { ColumnType } from './column-types.js';
 
 export type TableFormat = 'Arrow' | 'Parquet';
 
@@ -12,6 +13,7 @@ export interface Part {
 /** An open Arrow or Parquet file. */
 export interface Table {
   readonly names: readonly string[];
+  readonly types: readonly ColumnType[];
   readonly metadata: ReadonlyMap<string, string | undefined>;
   /** Undefined where the parts can be read only once, and in order. */
   readonly partCount: number | undefined;

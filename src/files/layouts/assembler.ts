@@ -15,6 +15,7 @@ import {
   CORRECTION,
   DATE,
   EXCHANGE,
+  MARKET,
   PRICE,
   ROLES,
   SIZE,
@@ -24,6 +25,7 @@ import {
   TIME,
   TYPE,
 } from './layout.js';
+import { Markets } from './markets.js';
 import { readNumber } from './numbers.js';
 import type { Plan } from './plan.js';
 import { NEEDS_DATE, NEEDS_ZONE, readDate, readTime } from './times.js';
@@ -45,6 +47,7 @@ export class FileError extends InputError {}
 export class Assembler {
   readonly values = new Float64Array(ROLES.length + 1);
   readonly builder: TickBuilder;
+  readonly markets: Markets | undefined;
   private readonly zone: Zone;
   private readonly codes: Codes;
   private readonly wantedSymbols: ReadonlySet<string> | undefined;
@@ -55,6 +58,7 @@ export class Assembler {
   constructor(readonly plan: Plan) {
     const { filters, roles } = plan;
     this.builder = new TickBuilder(plan.zone);
+    this.markets = plan.market === undefined ? undefined : new Markets(plan.market, this.builder.symbols.names);
     this.zone = new Zone(plan.zone);
     this.codes = new Codes(plan);
     this.wantedSymbols = filters.symbols && new Set(filters.symbols);
@@ -68,20 +72,21 @@ export class Assembler {
     this.values[TYPE] = !hasQuotes ? TRADE : roles.includes(PRICE) ? TYPE_BY_CONTENT : QUOTE;
   }
 
-  /** A field's number. For a time it also sets `values[TIME_NEEDS]`. */
-  read(role: number, field: string): number {
+  /** A field's number. For a time it also sets `values[TIME_NEEDS]`. A stored number is printed with a point, whatever the file's strings have. */
+  read(role: number, field: string, isStoredNumber = false): number {
     const { plan } = this;
     // Codes may be padded within quotes, and in JSON, Arrow and Parquet. A symbol there is kept as it was stored.
     const text = role === SYMBOL ? field : field.trim();
+    const mark = isStoredNumber ? 'point' : plan.decimalMark;
     switch (role) {
       case PRICE:
       case BID:
       case ASK:
-        return readNumber(text, plan.decimalMark, plan.priceShift);
+        return readNumber(text, mark, plan.priceShift);
       case SIZE:
       case BID_SIZE:
       case ASK_SIZE:
-        return readNumber(text, plan.decimalMark);
+        return readNumber(text, mark);
       case TIME: {
         const { timeUs, needs } = readTime(text, plan.dateOrder, plan.timeFormat);
         this.values[TIME_NEEDS] = needs;
@@ -99,6 +104,8 @@ export class Assembler {
         return this.codes.readConditions(text);
       case CORRECTION:
         return Number(this.codes.isWithdrawn(text));
+      case MARKET:
+        return (this.markets as Markets).idOf(text);
       case TAPE:
         return Number(isTapeC(text));
       default:
@@ -111,6 +118,8 @@ export class Assembler {
     const timeUs = values[TIME_NEEDS] === 0 ? values[TIME] : this.completeTimeUs();
     const symbolId = values[SYMBOL];
     const type = values[TYPE] === TYPE_BY_CONTENT ? this.typeByContent() : values[TYPE];
+    const pooling = symbolId !== FILTERED_OUT && this.markets?.add(symbolId, values[MARKET]);
+    if (pooling) throw new FileError(pooling);
     if (type === OTHER_TYPE) builder.skip('other-type');
     else if (symbolId === FILTERED_OUT) builder.skip('other-symbol');
     else if (timeUs < this.fromUs || timeUs >= this.toUs) builder.skip('outside-time-range');

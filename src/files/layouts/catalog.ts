@@ -30,11 +30,30 @@ const leanName = (kind: string): RegExp =>
   new RegExp(`(?<date>\\d{8})_(?:(?<symbol>[^/\\\\]+?)_)?${kind}(?:_tick)?\\.[^/\\\\]*$`, 'i');
 const leanCryptoName = (kind: string): RegExp =>
   new RegExp(`(?<date>\\d{8})_(?<symbol>[^_/\\\\]+)_tick_${kind}(?:_perp)?\\.[^/\\\\]*$`, 'i');
+const leanFuturesName = (kind: string): RegExp =>
+  new RegExp(`(?<date>\\d{8})_(?<symbol>[^_/\\\\]+)_tick_${kind}_(?<contract>\\d{6}(?:_\\d{8})?)\\.[^/\\\\]*$`, 'i');
 /** Some of Binance's symbols are in Chinese. */
 const binanceName = (kind: string): RegExp =>
   new RegExp(`(?<symbol>[A-Z0-9_\\p{sc=Han}]+)-${kind}-\\d{4}-\\d\\d[^/\\\\]*$`, 'u');
 const wrdsKeys = { date: 'DATE', time: 'TIME_M', symbol: 'SYM_ROOT' } as const;
-const wrdsQuote = { condition: 'QU_COND', correction: 'QU_CANCEL', tape: 'QU_SOURCE' } as const;
+const wrdsSuffix = { market: 'SYM_SUFFIX' } as const;
+const wrdsQuote = { ...wrdsSuffix, condition: 'QU_COND', correction: 'QU_CANCEL', tape: 'QU_SOURCE' } as const;
+
+/** Markets have Tardis's names, so that two vendors' files can be compared. Lean keeps each in a folder. */
+function leanCryptoMarket(path: string): string {
+  const venue = /crypto(?:future)?[/\\](\w+)[/\\]tick[/\\]/.exec(path)?.[1];
+  const isFutures = /cryptofuture[/\\]|_perp\.[^/\\]*$/.test(path);
+  return venue ? `${venue}${isFutures ? '-futures' : ''}` : isFutures ? 'futures' : 'spot';
+}
+
+/** By the folders of Binance's archive, or else by the last column, which only the trades of spot have. */
+function binanceMarket(spotColumnCount?: number): Layout['marketOf'] {
+  return (path, columnCount) => {
+    const folder = /(spot|futures[/\\][uc]m)[/\\](?:daily|monthly)[/\\]/.exec(path)?.[1];
+    if (!folder && !spotColumnCount) return undefined;
+    return (folder ? folder === 'spot' : columnCount === spotColumnCount) ? 'binance' : 'binance-futures';
+  };
+}
 
 /** The first that fits a file is chosen. */
 export const LAYOUTS: readonly Layout[] = [
@@ -87,6 +106,7 @@ export const LAYOUTS: readonly Layout[] = [
       needsFileName: true,
     },
     fileName: leanCryptoName('trade'),
+    marketOf: leanCryptoMarket,
   },
   {
     name: 'lean-crypto-quotes',
@@ -97,10 +117,29 @@ export const LAYOUTS: readonly Layout[] = [
       needsFileName: true,
     },
     fileName: leanCryptoName('quote'),
+    marketOf: leanCryptoMarket,
+  },
+  // Its futures have no scale either, and a file for each contract.
+  {
+    name: 'lean-futures-trades',
+    timeFormat: 'ms-of-day',
+    headerless: { columns: 'time,price,size,,,suspicious', row: /^[\d.]+(?:\|[^|]*){5}$/, needsFileName: true },
+    fileName: leanFuturesName('trade'),
+  },
+  {
+    name: 'lean-futures-quotes',
+    timeFormat: 'ms-of-day',
+    headerless: {
+      columns: 'time,bid,bid_size,ask,ask_size,,,suspicious',
+      row: /^[\d.]+(?:\|[^|]*){7}$/,
+      needsFileName: true,
+    },
+    fileName: leanFuturesName('quote'),
   },
   {
     name: 'tardis-trades',
     headers: { symbol: 'symbol', time: 'timestamp', price: 'price', size: 'amount' },
+    optionalHeaders: { market: 'exchange' },
     marks: ['exchange', 'local_timestamp', 'id'],
   },
   {
@@ -113,6 +152,7 @@ export const LAYOUTS: readonly Layout[] = [
       ask: 'ask_price',
       ask_size: 'ask_amount',
     },
+    optionalHeaders: { market: 'exchange' },
     marks: ['exchange', 'local_timestamp'],
   },
   {
@@ -129,7 +169,7 @@ export const LAYOUTS: readonly Layout[] = [
   {
     name: 'wrds-trades',
     headers: { ...wrdsKeys, price: 'PRICE', size: 'SIZE' },
-    optionalHeaders: { condition: 'TR_SCOND', correction: 'TR_CORR', tape: 'TR_SOURCE' },
+    optionalHeaders: { ...wrdsSuffix, condition: 'TR_SCOND', correction: 'TR_CORR', tape: 'TR_SOURCE' },
     ...taq,
   },
   {
@@ -156,6 +196,8 @@ export const LAYOUTS: readonly Layout[] = [
     optionalHeaders: { ...wrdsQuote, exchange: 'EX' },
     ...taq,
   },
+  // WRDS lets its users pick the columns, but any pick has New York's times.
+  { name: 'wrds', headers: wrdsKeys, optionalHeaders: wrdsQuote, takesUsualNames: true, ...taq },
   {
     name: 'daily-taq-trades',
     ...dailyTaq,
@@ -230,6 +272,7 @@ export const LAYOUTS: readonly Layout[] = [
     marks: ['id', 'is_buyer_maker'],
     headerless: { columns: ',price,size,,time', row: /^\d+(?:\|[^|]+){3}\|\d{13,16}(?:\|(?:true|false)){1,2}$/i },
     fileName: binanceName('trades'),
+    marketOf: binanceMarket(7),
   },
   {
     name: 'binance-aggtrades',
@@ -237,6 +280,7 @@ export const LAYOUTS: readonly Layout[] = [
     marks: ['agg_trade_id'],
     headerless: { columns: ',price,size,,,time', row: /^\d+(?:\|[^|]+){4}\|\d{13,16}(?:\|(?:true|false)){1,2}$/i },
     fileName: binanceName('aggTrades'),
+    marketOf: binanceMarket(8),
   },
   {
     name: 'binance-bookticker',
@@ -249,7 +293,18 @@ export const LAYOUTS: readonly Layout[] = [
     },
     headerless: { columns: ',bid,bid_size,ask,ask_size,time', row: /^\d+(?:\|[^|]+){4}(?:\|\d{13,16}){2}$/ },
     fileName: binanceName('bookTicker'),
+    marketOf: binanceMarket(),
   },
+];
+
+/** Each set marks a table of sides and prices as a book's levels or orders. */
+const BOOK_HEADERS = [
+  ['update_type'],
+  ['update_id'],
+  ['last_update_id'],
+  ['final_update_id'],
+  ['level'],
+  ['action', 'order_id'],
 ];
 
 /** Files whose columns look like those of ticks, but would give wrong ones. `--columns` overrules this. */
@@ -271,8 +326,13 @@ export const LOOK_ALIKES: readonly LookAlike[] = [
     problem:
       'is from Databento, whose rows may be orders and whose prices may be scaled; if it holds only trades, with decimal prices, give --columns price=price',
   },
+  ...BOOK_HEADERS.map((marks) => ({
+    headers: [...marks, 'side', 'price'],
+    problem: `has the column ${marks[0]} beside a side, so it holds changes to an order book, which are not trades; use files of trades and of best quotes`,
+  })),
   {
     headers: ['SYM_ROOT', 'SYM_SUFFIX'],
+    unlessBlank: 'SYM_SUFFIX',
     problem:
       'has its symbols in two columns, so BRK A and BRK B would be one; join them, or give --columns symbol=SYM_ROOT if no root has two suffixes',
   },
@@ -287,10 +347,17 @@ export const USUAL_HEADERS: Partial<Record<Role, RegExp>> = {
   price: /^(?:trade|last)?(?:price|px)$|^last$/,
   size: /^(?:trade|last)?(?:size|volume|vol|qty|quantity|amount|shares)$/,
   bid: /^(?:best)?bid(?:price|px)?$/,
-  bid_size: /^(?:best)?bid(?:size|siz|sz|volume|vol|qty|quantity|amount)$/,
+  bid_size: /^(?:best)?bid(?:size|sizeshares|siz|sz|volume|vol|qty|quantity|amount)$/,
   ask: /^(?:best)?(?:ask|offer|ofr)(?:price|px)?$/,
-  ask_size: /^(?:best)?(?:ask|offer|ofr)(?:size|siz|sz|volume|vol|qty|quantity|amount)$/,
+  ask_size: /^(?:best)?(?:ask|offer|ofr)(?:size|sizeshares|siz|sz|volume|vol|qty|quantity|amount)$/,
   exchange: /^quoteexchange$/,
   condition: /^(?:cond|conditions?|saleconditions?|trscond)$/,
   correction: /^(?:corr|correction|trcorr)$/,
+  market: /^symsuffix$/,
 };
+
+/** Headers that are not read, in the same form. */
+export const TOTAL_VOLUME_HEADER =
+  /^(?:total|cum|cumulative|acc|accumulated)(?:trade|traded)?(?:vol|volume|qty|quantity)(?:trade|traded)?$/;
+export const BAR_HEADERS = ['open', 'high', 'low'].map((part) => new RegExp(`^${part}(?:price|px)?$`));
+export const ZONE_HEADER = /^sessionzone$/;

@@ -72,14 +72,20 @@ export interface Layout extends Conventions {
   readonly marks?: readonly string[];
   /** For a file with no header: its columns as `--columns` would name them, and what a row looks like. */
   readonly headerless?: { readonly columns: string; readonly row: RegExp; readonly needsFileName?: boolean };
-  /** Its groups `symbol` and `date` stand in for columns. */
+  /** Its other columns go by their usual names. */
+  readonly takesUsualNames?: boolean;
+  /** Its groups `symbol` and `date` stand in for columns. A `contract` is part of the symbol. */
   readonly fileName?: RegExp;
+  /** Where the vendor has one symbol in several markets, and no column says which. */
+  marketOf?(path: string, columnCount: number): string | undefined;
 }
 
 /** A file to refuse, told by its name or by headers that it has. */
 export interface LookAlike {
   readonly fileName?: RegExp;
   readonly headers?: readonly string[];
+  /** The file is fine if this column is blank in its first rows. */
+  readonly unlessBlank?: string;
   /** It follows the file's name in a sentence. */
   readonly problem: string;
 }

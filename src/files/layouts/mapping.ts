@@ -2,6 +2,7 @@ import { InputError, quoted } from '../../market/errors.js';
 import type { FieldOptions } from '../options.js';
 import { LAYOUTS, LOOK_ALIKES, USUAL_HEADERS } from './catalog.js';
 import { DATE, type Layout, ROLES, type Role, TIME, UNUSED } from './layout.js';
+import { BLANK } from './numbers.js';
 
 /** A layout, and the role of each of a file's columns. */
 export interface Mapping {
@@ -18,7 +19,7 @@ export const HOW_TO_NAME_COLUMNS =
   'name them in order, as in --columns time,symbol,,price,size, or by header, as in --columns time=ts,price=px';
 
 /** `Bid Size`, `bid_size` and `bidSize` are one header. */
-function plain(header: string): string {
+export function plain(header: string): string {
   return header.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
@@ -63,9 +64,10 @@ export function mapHeaders(headers: readonly string[], options: FieldOptions): M
   if (!layout && options.layout) return undefined;
 
   const known = Object.entries({ ...layout?.headers, ...layout?.optionalHeaders });
-  const roles = headers.map((header, column) =>
-    layout ? ROLES.indexOf(known.find(([, name]) => plain(name) === names[column])?.[0] as Role) : usualRole(header),
-  );
+  const roles = headers.map((header, column) => {
+    const role = ROLES.indexOf(known.find(([, name]) => plain(name) === names[column])?.[0] as Role);
+    return role === UNUSED && (!layout || layout.takesUsualNames) ? usualRole(header) : role;
+  });
   for (const [role, header] of namedHeaders(options)) {
     if (header !== '' && !has(header)) return undefined;
     // Venues' JSON has keys such as `s` and `S` side by side, so the exact spelling goes first.
@@ -85,10 +87,20 @@ export function mapHeaders(headers: readonly string[], options: FieldOptions): M
 }
 
 /** Why the file would be misread, if it only looks like ticks. */
-export function findLookAlike({ headers = [] }: Mapping, path: string, options: FieldOptions): string | undefined {
+export function findLookAlike(
+  { headers = [] }: Mapping,
+  label: string,
+  sample: readonly (readonly string[])[],
+  options: FieldOptions,
+): string | undefined {
   if (options.columns) return undefined;
-  const has = (header: string): boolean => headers.some((name) => plain(name) === plain(header));
-  return LOOK_ALIKES.find((other) => other.fileName?.test(path) || other.headers?.every(has))?.problem;
+  const columnOf = (header: string): number => headers.findIndex((name) => plain(name) === plain(header));
+  const isBlank = (column: number): boolean => sample.every((fields) => BLANK.test(fields[column] ?? ''));
+  return LOOK_ALIKES.find(
+    ({ fileName, headers: marks, unlessBlank }) =>
+      (fileName?.test(label) || marks?.every((mark) => columnOf(mark) >= 0)) &&
+      !(unlessBlank && isBlank(columnOf(unlessBlank))),
+  )?.problem;
 }
 
 /** The pairs of `--columns time=ts,price=px`. An empty header leaves the role out. */

@@ -2,7 +2,7 @@ import { parseDecimal } from '../../market/decimal.js';
 import { InputError, quoted } from '../../market/errors.js';
 import type { DecimalMark } from '../options.js';
 
-const BLANK = /^(?:|na|n\/a|#n\/a|nan|null|none|\\n|-)$/i;
+export const BLANK = /^(?:|na|n\/a|#n\/a|nan|null|none|\\n|-)$/i;
 const CURRENCY = /^([+-]?)[$€£¥]\s*|\s*[$€£¥]$/g;
 /** The mark, then digits that cannot be a group of thousands; or a whole part that cannot lead one. */
 const EVIDENCE: Record<DecimalMark, RegExp> = {

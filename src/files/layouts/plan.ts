@@ -2,6 +2,8 @@ import { InputError, messageOf, quoted } from '../../market/errors.js';
 import { checkSizeMultiplier } from '../../market/option-checks.js';
 import { UTC, Zone } from '../../market/zone.js';
 import type { DecimalMark, FieldOptions, SourceInfo } from '../options.js';
+import { BAR_HEADERS, TOTAL_VOLUME_HEADER, ZONE_HEADER } from './catalog.js';
+import { readFolders } from './folders.js';
 import {
   ASK,
   ASK_SIZE,
@@ -10,13 +12,14 @@ import {
   DATE,
   EXCHANGE,
   isDecimalRole,
+  MARKET,
   PRICE,
   ROLES,
   SIZE,
   SYMBOL,
   TIME,
 } from './layout.js';
-import { findLookAlike, HOW_TO_NAME_COLUMNS, type Mapping } from './mapping.js';
+import { findLookAlike, HOW_TO_NAME_COLUMNS, type Mapping, plain } from './mapping.js';
 import { findDecimalMark, mayGroupThousands } from './numbers.js';
 import {
   type DateOrder,
@@ -29,13 +32,27 @@ import {
   readTime,
 } from './times.js';
 
+/** A few negative sizes are bad prints. More are a way to mark sells. */
+const MAX_NEGATIVE_SHARE = 0.1;
+
 /** All that is needed to turn one file's fields into ticks. It is plain data, for worker threads. */
 export interface Plan extends Conventions {
   readonly source: SourceInfo;
   readonly roles: readonly number[];
+  /** The header's fields, or the keys of JSON Lines; empty where the columns go by position. */
+  readonly headers: readonly string[];
+  /** What `--columns` gave. */
+  readonly namedColumns: string | undefined;
+  /** The layout that has to be named again beside `--columns`. */
+  readonly headerlessLayout: string | undefined;
+  readonly holdsBars: boolean;
   /** The zone of times that name none. */
   readonly zone: string;
   readonly symbol: string | undefined;
+  /** The symbol in the file's name, where `--symbol` stands in its place. */
+  readonly replacedSymbol: string | undefined;
+  /** That of the first row, or of the whole file. Undefined where nothing tells markets apart. */
+  readonly market: string | undefined;
   readonly dateUs: number | undefined;
   readonly dateOrder: DateOrder | undefined;
   readonly decimalMark: DecimalMark | undefined;
@@ -62,27 +79,41 @@ export interface FileFacts {
 }
 
 export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOptions): Plan {
-  const { layout, roles } = mapping;
+  const { layout, roles, headers = [] } = mapping;
+  const names = headers.map(plain);
+  const firstValue = (column: number): string => file.sample[0]?.[column]?.trim() ?? '';
+  const folders = readFolders(file.label);
   const named = layout.fileName?.exec(file.label)?.groups;
-  const date = options.date ?? named?.date;
-  const zone = new Zone(options.timezone ?? file.storedZone ?? layout.zone ?? UTC).name;
+  const namedSymbol = named?.symbol && [named.symbol.toUpperCase(), named.contract].filter(Boolean).join('-');
+  const date = folders.date ?? options.date ?? named?.date;
+  const storedZone = file.storedZone ?? (firstValue(names.findIndex((name) => ZONE_HEADER.test(name))) || undefined);
+  const zone = new Zone(options.timezone ?? storedZone ?? layout.zone ?? UTC).name;
   const givenOrder = options.dateFormat === undefined ? undefined : parseDateOrder(options.dateFormat);
   const plan: Plan = {
     source: { file: file.label, layout: layout.name, zone, quotesPerExchange: roles.includes(EXCHANGE) },
     roles,
+    headers,
+    namedColumns: options.columns,
+    headerlessLayout: headers.length === 0 && layout.headerless ? layout.name : undefined,
+    holdsBars: roles.includes(PRICE) && BAR_HEADERS.every((part) => names.some((name) => part.test(name))),
     zone,
     timeFormat: options.timeFormat ?? layout.timeFormat,
     priceShift: layout.priceShift,
     usCodes: layout.usCodes,
     hasOtherTypes: layout.hasOtherTypes,
     trailer: layout.trailer,
-    symbol: options.symbol ?? named?.symbol?.toUpperCase(),
+    symbol: folders.symbol ?? options.symbol ?? namedSymbol,
+    replacedSymbol: options.symbol && !folders.symbol && !roles.includes(SYMBOL) ? namedSymbol : undefined,
+    market: roles.includes(MARKET)
+      ? firstValue(roles.indexOf(MARKET))
+      : (folders.market ?? layout.marketOf?.(file.label, roles.length)),
     dateUs: date === undefined ? undefined : forOption('--date', () => readDate(date, givenOrder)),
     dateOrder: givenOrder ?? findDateOrder(sampled(file, roles, (role) => role === TIME || role === DATE)),
     decimalMark: options.decimalMark ?? findDecimalMark(sampled(file, roles, isDecimalRole)),
     filters: makeFilters(options, zone),
   };
-  const problem = findLookAlike(mapping, file.label, options) ?? findProblem(plan) ?? findDoubt(plan, file);
+  const problem =
+    findLookAlike(mapping, file.label, file.sample, options) ?? findProblem(plan) ?? findDoubt(plan, file);
   if (problem) throw new InputError(`${file.label} ${problem}.`);
   return plan;
 }
@@ -97,6 +128,10 @@ function findDoubt({ roles, timeFormat, decimalMark }: Plan, file: FileFacts): s
   if (timeFormat === undefined && mayBeClock(time)) {
     return `has the time ${time}, which counted from 1970 would lie before 1980; give --time-format hhmmss or epoch`;
   }
+  const sizes = sampled(file, roles, (role) => role === SIZE).filter((size) => /\d/.test(size));
+  const negative = sizes.filter((size) => /^\s*-[0.,]*[1-9]/.test(size));
+  if (negative.length > Math.max(1, MAX_NEGATIVE_SHARE * sizes.length))
+    return `has many negative sizes, such as ${quoted(negative[0])}, and skipping them might drop all sells; write sizes without a sign`;
   // Semicolons are how spreadsheets save a file where the comma marks decimals.
   if (decimalMark !== undefined || file.separator !== ';') return undefined;
   const number = sampled(file, roles, isDecimalRole).find(mayGroupThousands);
@@ -105,7 +140,7 @@ function findDoubt({ roles, timeFormat, decimalMark }: Plan, file: FileFacts): s
   );
 }
 
-function findProblem({ roles, symbol, filters }: Plan): string | undefined {
+function findProblem({ roles, headers, symbol, filters }: Plan): string | undefined {
   const lacks = (role: number): boolean => !roles.includes(role);
   const missing = [
     lacks(TIME) && TIME,
@@ -113,9 +148,13 @@ function findProblem({ roles, symbol, filters }: Plan): string | undefined {
     !lacks(PRICE) && lacks(SIZE) && SIZE,
     !lacks(ASK) && lacks(ASK_SIZE) && ASK_SIZE,
   ].find((role) => role !== false);
+  const total = missing === SIZE && headers.find((header) => TOTAL_VOLUME_HEADER.test(plain(header)));
+  if (total)
+    return `has no column for the size, and ${quoted(total)} is a running total; write each row's rise in it as its size`;
   if (missing !== undefined)
     return `has no column for the ${ROLES[missing]} among those recognised; ${HOW_TO_NAME_COLUMNS}`;
-  if (lacks(SYMBOL) && !symbol) return 'has no symbol column; give the symbol with --symbol';
+  if (lacks(SYMBOL) && !symbol)
+    return 'has no symbol column; if the whole input is one symbol, give it with --symbol, and if not, put the files of each in a folder named like symbol=IBM';
   if (filters.quoteExchange !== undefined && lacks(EXCHANGE) && !lacks(ASK)) {
     return 'does not hold quotes per exchange, so --quote-exchange cannot apply to it';
   }

@@ -87,6 +87,7 @@ export class DeviceParser {
     const shape = device.type === 'cpu' ? SHAPES.cpu : SHAPES.other;
     const defines = {
       COLUMN_ROLES: plan.roles.join(','),
+      FIRST_MARKET: [...Buffer.from(plan.market ?? ''), 0].join(','),
       SEPARATOR: (plan.separator as string).charCodeAt(0),
       DECIMAL_MARK: scanner.decimalMark,
       ISO_TIMES: Number(deviceSpelling(plan)?.isoTimes),

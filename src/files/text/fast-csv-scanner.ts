@@ -51,6 +51,7 @@ export class FastCsvScanner extends CsvScanner {
   /** Takes what a `DeviceParser` made of a block, and reads the lines that it left. */
   complete(block: Block, parsed: TickColumns): Scanned {
     this.linesLeftToHost = 0;
+    if (this.assembler.markets?.knowsAll(parsed, parsed.length) === false) return this.scan(block);
     this.lines = parsed.length;
     if (!parsed.kind.includes(FOR_HOST)) return { ...this.result(undefined), columns: parsed };
 

@@ -3,7 +3,6 @@ import { isRecord, parseJsonExactly } from '../../market/json.js';
 import { FileError } from '../layouts/assembler.js';
 import { isDecimalRole, ROLES, UNUSED } from '../layouts/layout.js';
 import { usualRole } from '../layouts/mapping.js';
-import { readNumber } from '../layouts/numbers.js';
 import { LineScanner } from './line-scanner.js';
 
 /** JSON Lines: one object a line, whose keys are the columns. */
@@ -18,10 +17,8 @@ export class JsonScanner extends LineScanner {
       if (role === UNUSED) return;
       this.column = column;
       const value = record[plan.headers[column]] ?? '';
-      // A JSON number has a decimal point whatever the file's strings have.
-      const hasPoint = typeof value === 'number' && isDecimalRole(role) && plan.decimalMark === 'comma';
       const text = isRecord(value) ? JSON.stringify(value) : String(value);
-      assembler.values[role] = hasPoint ? readNumber(text, 'point') : assembler.read(role, text);
+      assembler.values[role] = assembler.read(role, text, typeof value === 'number');
     });
     this.column = -1;
     assembler.addRow();

@@ -1,6 +1,7 @@
 import { InputError } from '../../market/errors.js';
 import type { SkipCounts, TickColumns } from '../../market/ticks.js';
 import { Assembler, FileError } from '../layouts/assembler.js';
+import type { Listing } from '../layouts/markets.js';
 import type { Block } from './blocks.js';
 import { isIgnorable, LINE_TOO_LONG, MAX_LINE_BYTES } from './fields.js';
 import type { TextPlan } from './text-plan.js';
@@ -11,6 +12,7 @@ export interface Scanned {
   readonly columns: TickColumns;
   /** The names of the ids that this block added. */
   readonly newSymbols: readonly string[];
+  readonly listings: readonly Listing[];
   readonly skipped: SkipCounts;
   /** The lines that were read. A problem is in the one after them. */
   readonly lines: number;
@@ -50,7 +52,8 @@ export abstract class LineScanner {
     const { symbols, skipped, zone: _, ...columns } = this.assembler.builder.take();
     const newSymbols = symbols.slice(this.reportedSymbols);
     this.reportedSymbols = symbols.length;
-    return { columns, newSymbols, skipped, lines: this.lines, problem };
+    const listings = this.assembler.markets?.takeListings() ?? [];
+    return { columns, newSymbols, listings, skipped, lines: this.lines, problem };
   }
 
   /** The fast way: reads and counts lines for as long as they are usual, and returns where the next starts. */

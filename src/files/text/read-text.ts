@@ -13,6 +13,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
   if (source.failure && !source.head.includes('\n')) throw endedEarly(reading.label, 1, 1, source.failure);
   const plan = planText(source.head, reading.label, reading.options);
   reading.onSource(plan.source);
+  reading.onPlan(plan);
   const blockBytes = Math.max(MIN_BLOCK_BYTES, reading.blockBytes);
   const crew = new ScanCrew(plan, reading, blockBytes);
   const blocks = readBlocks(source, plan, blockBytes, crew.maxDepth + 2);
@@ -22,7 +23,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
 
   async function takeOldest(): Promise<TickBatch> {
     const { scanner, result } = jobs.shift() as Job;
-    const { columns, newSymbols, skipped, lines, problem } = await result();
+    const { columns, newSymbols, listings, skipped, lines, problem } = await result();
     linesRead += lines;
     if (problem)
       throw rowError(
@@ -31,6 +32,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
         problem.reason,
         problem.canSkip,
       );
+    reading.onListings(listings, reading.label);
     renumberings.of(scanner).apply(columns, newSymbols);
     return { ...columns, symbols: reading.symbols.names, zone: plan.zone, skipped };
   }

@@ -11,8 +11,6 @@ export interface TextPlan extends Plan {
   /** Undefined for JSON Lines. */
   readonly separator: string | undefined;
   readonly newline: '\n' | '\r';
-  /** The header's fields, or the keys of JSON Lines; empty where there is no header. */
-  readonly headers: readonly string[];
   readonly firstRow: readonly string[];
   /** What comes before the first row: titles and the header. */
   readonly leadingLines: number;
@@ -58,8 +56,8 @@ function planDelimited(lines: readonly string[], label: string, options: FieldOp
   const byPosition = mapByPosition(options);
   for (const [index, line] of lines.slice(0, MAX_TITLE_LINES).entries()) {
     const [separator, fields] = splitBySeparators(line);
-    const found = (mapping: Mapping, headers: string[]): Found => {
-      const leadingLines = index + Number(headers.length > 0);
+    const found = (mapping: Mapping): Found => {
+      const leadingLines = index + Number(mapping.headers !== undefined);
       const rows = lines.slice(leadingLines).filter((row) => !isIgnorable(row));
       const roles = Array.from(
         { length: Math.max(fields.length, mapping.roles.length) },
@@ -69,7 +67,6 @@ function planDelimited(lines: readonly string[], label: string, options: FieldOp
       return {
         ...makePlan({ ...mapping, roles }, { label, sample, separator }, options),
         separator,
-        headers,
         leadingLines,
         firstRow: sample[0] ?? [],
       };
@@ -79,16 +76,16 @@ function planDelimited(lines: readonly string[], label: string, options: FieldOp
       const isRow = fields.some(
         (field, column) => isDecimalRole(byPosition.roles[column]) && /^\W*\d[\d\W]*(?:e\W?\d+)?$/i.test(field),
       );
-      if (isRow && !isIgnorable(line)) return found(byPosition, []);
+      if (isRow && !isIgnorable(line)) return found(byPosition);
       continue;
     }
     const byHeader = mapHeaders(fields, options);
     // A comment may list the columns just above the header.
     if (byHeader && !(isIgnorable(line) && mapHeaders(splitBySeparators(lines[index + 1] ?? '')[1], options))) {
-      return found(byHeader, fields);
+      return found(byHeader);
     }
     const headerless = options.columns || isIgnorable(line) ? undefined : mapHeaderless(fields, label, options);
-    if (headerless) return found(headerless, []);
+    if (headerless) return found(headerless);
   }
   const start = quoted((lines.find((line) => !isIgnorable(line)) ?? lines[0]).trim());
   const given = options.columns ? `--columns ${options.columns}` : options.layout && `--layout ${options.layout}`;
@@ -134,12 +131,17 @@ function planJson(lines: readonly string[], label: string, options: FieldOptions
       `${label} has no JSON object a line with usual keys; name them as in --columns time=ts,price=px.`,
     );
   }
-  const sample = records.map((record) => headers.map((key) => (typeof record[key] === 'string' ? record[key] : '')));
+  const sample = records.map((record) => headers.map((key) => sampleText(record[key])));
   return {
     ...makePlan(mapping, { label, sample }, options),
     separator: undefined,
-    headers,
     leadingLines: 0,
     firstRow: [],
   };
+}
+
+/** A JSON number loses its fraction, whose point says nothing of the decimal mark in the file's strings. */
+function sampleText(value: unknown): string {
+  if (typeof value === 'number') return Number.isInteger(value) ? String(value) : value.toExponential(0);
+  return typeof value === 'string' ? value : '';
 }

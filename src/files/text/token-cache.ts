@@ -10,6 +10,7 @@ export class TokenCache {
   shift = 26;
   readonly values: number[] = [];
   private readonly longTokens = new Map<string, number>();
+  private lastLong = { token: '', value: 0 };
 
   constructor(private readonly decode: (bytes: Buffer, start: number, end: number) => number) {}
 
@@ -47,10 +48,20 @@ export class TokenCache {
   }
 
   private valueOfLong(bytes: Buffer, start: number, end: number): number {
+    if (this.repeatsLong(bytes, start, end)) return this.lastLong.value;
     const token = bytes.toString('latin1', start, end);
     const value = this.longTokens.get(token) ?? this.decode(bytes, start, end);
     if (this.longTokens.size < MAX_ENTRIES) this.longTokens.set(token, value);
+    this.lastLong = { token, value };
     return value;
+  }
+
+  /** A column such as the market repeats one long word, and comparing it costs far less than making a string. */
+  private repeatsLong(bytes: Buffer, start: number, end: number): boolean {
+    const { token } = this.lastLong;
+    if (token.length !== end - start) return false;
+    for (let at = token.length - 1; at >= 0; at--) if (bytes[start + at] !== token.charCodeAt(at)) return false;
+    return true;
   }
 }
 

@@ -1,0 +1,23 @@
+import { CONDITION, CORRECTION, DATE, isDecimalRole, ROLES, SUSPICIOUS, TIME } from '../layouts/layout.js';
+
+/** A column's type, by its format's name for it and by what its values can stand for. */
+export interface ColumnType {
+  readonly name: string;
+  readonly holds: 'number' | 'text' | 'bytes' | 'time' | 'flag' | 'list' | 'other';
+}
+
+/** Nearly any value can be printed, and some then pass for a number or a symbol, so each role names what it takes. */
+function takenBy(role: number): { readonly holds: readonly ColumnType['holds'][]; readonly advice: string } {
+  if (isDecimalRole(role)) return { holds: ['number', 'text'], advice: 'a double or a decimal' };
+  if (role === TIME || role === DATE) return { holds: ['time', 'number', 'text'], advice: 'a timestamp' };
+  const holds = ['text', 'bytes', 'number'] as const;
+  if (role === CONDITION) return { holds: [...holds, 'list'], advice: 'a string' };
+  return { holds: role === CORRECTION || role === SUSPICIOUS ? [...holds, 'flag'] : holds, advice: 'a string' };
+}
+
+/** The rest of a sentence about a column that cannot play its role. */
+export function typeProblem(role: number, { name, holds }: ColumnType): string | undefined {
+  const taken = takenBy(role);
+  if (taken.holds.includes(holds)) return undefined;
+  return `has the type ${name}, which cannot be read as the ${ROLES[role]}; cast it to ${taken.advice}`;
+}

@@ -1,0 +1,39 @@
+import { InputError } from '../../market/errors.js';
+import type { TickBatch } from '../../market/ticks.js';
+import type { Plan } from '../layouts/plan.js';
+import type { Reading } from '../reading.js';
+import { RunningTotal } from './running-total.js';
+import { SwappedSides } from './swapped-sides.js';
+
+/** Enough to reach past an opening auction, in which quotes may well be crossed. */
+const TICKS_JUDGED = 50_000;
+
+/** Reads a file, and refuses it if its first ticks show that a column does not hold what its name says. */
+export async function* judgingFirstTicks(
+  reading: Reading,
+  read: (reading: Reading) => AsyncIterable<TickBatch>,
+): AsyncGenerator<TickBatch> {
+  let checks: (RunningTotal | SwappedSides)[] = [];
+  let remaining = TICKS_JUDGED;
+  // A file's batches wait for the verdict, so that no wrong row is written. A pipe may be live, and cannot wait.
+  const waiting: TickBatch[] = [];
+
+  function onPlan(plan: Plan): void {
+    checks = [RunningTotal, SwappedSides].filter((Check) => Check.mayFit(plan)).map((Check) => new Check(plan));
+    reading.onPlan(plan);
+  }
+
+  function judge(): void {
+    for (const { problem } of checks.splice(0)) if (problem) throw new InputError(`${reading.label} ${problem}.`);
+  }
+
+  for await (const batch of read({ ...reading, onPlan })) {
+    for (const check of checks) check.inspect(batch, Math.min(remaining, batch.length));
+    remaining -= batch.length;
+    if (remaining <= 0) judge();
+    waiting.push(batch);
+    if (checks.length === 0 || reading.sizeBytes === undefined) yield* waiting.splice(0);
+  }
+  judge();
+  yield* waiting;
+}

@@ -1,0 +1,32 @@
+import { InputError, quoted } from '../../market/errors.js';
+import type { Listing } from '../layouts/markets.js';
+import type { Plan } from '../layouts/plan.js';
+
+/** Refuses a run in which two instruments would count as one symbol, and so share a VWAP. */
+export class Instruments {
+  private readonly markets = new Map<string, { readonly market: string; readonly file: string }>();
+  private firstRenamed: Plan | undefined;
+
+  addFile(plan: Plan): void {
+    if (plan.replacedSymbol === undefined) return;
+    this.firstRenamed ??= plan;
+    const first = this.firstRenamed;
+    if (first.replacedSymbol === plan.replacedSymbol) return;
+    throw new InputError(
+      `--symbol would make one symbol of ${first.source.file} and ${plan.source.file}, whose names give two; leave it out, or use --symbols to keep one.`,
+    );
+  }
+
+  addListings(listings: readonly Listing[], file: string): void {
+    for (const [symbol, market] of listings) {
+      const first = this.markets.get(symbol) ?? { market, file };
+      this.markets.set(symbol, first);
+      if (first.market === market) continue;
+      const remedy =
+        first.file === file ? 'split the file by that mark, and run each part by itself' : 'run each by itself';
+      throw new InputError(
+        `${quoted(symbol)} is of ${quoted(first.market)} in ${first.file} and of ${quoted(market)} in ${file}, so two instruments would be averaged; ${remedy}.`,
+      );
+    }
+  }
+}

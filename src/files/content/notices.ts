@@ -1,0 +1,43 @@
+import { skippedTradesNotice } from '../../market/conditions.js';
+import { type TickBatch, TRADE } from '../../market/ticks.js';
+import { CONDITION, PRICE } from '../layouts/layout.js';
+import type { Plan } from '../layouts/plan.js';
+
+/** Says where a run's files can be read, but may not hold what their user takes them for. */
+export class ContentNotices {
+  /** A merge reads a file twice. */
+  private readonly plans = new Map<string, Plan>();
+  private hasSaleConditions = false;
+  private keptTrades = 0;
+  private skippedTrades = 0;
+
+  addFile(plan: Plan): void {
+    this.plans.set(plan.source.file, plan);
+    this.hasSaleConditions ||= plan.roles.includes(CONDITION) && plan.roles.includes(PRICE);
+  }
+
+  addBatch({ length, kind, skipped }: TickBatch): void {
+    if (!this.hasSaleConditions) return;
+    this.skippedTrades += skipped['sale-condition'] ?? 0;
+    for (let tick = 0; tick < length; tick++) if (kind[tick] === TRADE) this.keptTrades++;
+  }
+
+  list(): string[] {
+    const plans = [...this.plans.values()];
+    const bars = plans.find(({ holdsBars }) => holdsBars);
+    const bookTicker = plans.find(({ source }) => source.layout === 'binance-bookticker');
+    const spot = plans.find(({ market }) => market === 'binance');
+    return [
+      skippedTradesNotice(this.skippedTrades, this.keptTrades),
+      !this.hasSaleConditions &&
+        plans.some(({ filters }) => filters.excludeConditions?.length) &&
+        '--exclude-conditions skips nothing here, since no file has sale conditions; for a converted file, give it to convert.',
+      bars &&
+        `${bars.source.file} has an open, a high and a low, so its rows seem to be bars; each is read as one trade at one price, which makes the VWAP a rough one.`,
+      bookTicker &&
+        spot &&
+        bookTicker.market === undefined &&
+        `${spot.source.file} is of Binance's spot market, but ${bookTicker.source.file} has the columns of its futures; check that both are of one market.`,
+    ].filter((notice) => typeof notice === 'string');
+  }
+}

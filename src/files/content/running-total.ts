@@ -1,0 +1,50 @@
+import { quoted } from '../../market/errors.js';
+import { type TickColumns, TRADE } from '../../market/ticks.js';
+import { SIZE } from '../layouts/layout.js';
+import type { Plan } from '../layouts/plan.js';
+
+const VOLUME = /^\W*(?:vol|volume)\b/i;
+const TOTAL = /total|cum|acc/i;
+/** Sizes of single trades rise this often without a fall by a chance of one in some hundred thousand. */
+const SURE_RISES = 8;
+/** A total starts again with each session. */
+const RISES_PER_FALL = 20;
+/** In a file too short for that, a total is told by steps that are small beside it. */
+const SMALL_STEP = 0.05;
+
+/** Snapshots of a market give the volume of the day so far, which would weigh each price as a huge trade. */
+export class RunningTotal {
+  private readonly lastSizes = new Map<number, number>();
+  private rises = 0;
+  private largeRises = 0;
+  private falls = 0;
+
+  constructor(private readonly plan: Plan) {}
+
+  /** The user's word that a column holds sizes is taken, unless its header says otherwise. */
+  static mayFit({ headers, roles, namedColumns = '' }: Plan): boolean {
+    const header = headers[roles.indexOf(SIZE)] ?? '';
+    return TOTAL.test(header) || (VOLUME.test(header) && !/(?:^|,)\s*size\s*=/i.test(namedColumns));
+  }
+
+  inspect({ kind, symbolId, size }: TickColumns, length: number): void {
+    for (let tick = 0; tick < length; tick++) {
+      if (kind[tick] !== TRADE) continue;
+      const lastSize = this.lastSizes.get(symbolId[tick]) ?? size[tick];
+      this.lastSizes.set(symbolId[tick], size[tick]);
+      if (size[tick] < lastSize) this.falls++;
+      if (size[tick] > lastSize) this.rises++;
+      if (size[tick] > lastSize * (1 + SMALL_STEP)) this.largeRises++;
+    }
+  }
+
+  get problem(): string | undefined {
+    const { rises, largeRises, falls, plan } = this;
+    if (falls * RISES_PER_FALL > rises || rises < (largeRises === 0 ? 2 : SURE_RISES)) return undefined;
+    const header = plan.headers[plan.roles.indexOf(SIZE)];
+    const otherwise = TOTAL.test(header)
+      ? ''
+      : `, or, if these are sizes after all, give --columns ${quoted(`size=${header}`)}`;
+    return `has a column ${quoted(header)} that keeps rising, so it seems a running total and not the size of each trade; write each row's rise as its size${otherwise}`;
+  }
+}
