@@ -23,12 +23,16 @@ export function readKeys(
   place: string,
   otherKeys: readonly string[] = [],
 ): Record<string, unknown> {
+  const spellings = new Map<Option, string>();
   const entries = Object.entries(given).map(([key, value]) => {
     const option = findOption(options, key);
     if (!option)
       throw new InputError(
         `${place} has no option ${quoted(key)}; ${suggestion(key, [...options.map((known) => known.name()), ...otherKeys])}.`,
       );
+    if (spellings.has(option))
+      throw new InputError(`${place} has both ${spellings.get(option)} and ${key}, which are one option; keep one.`);
+    spellings.set(option, key);
     try {
       return [option.attributeName(), readValue(option, value)];
     } catch (error) {

@@ -1,20 +1,18 @@
-import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { Command, type Option } from 'commander';
-import { parse } from 'yaml';
-import { reasonOf } from '../files/system-errors.js';
-import { InputError, messageOf, quoted } from '../market/errors.js';
+import { InputError, quoted } from '../market/errors.js';
 import { isRecord } from '../market/json.js';
 import { DESTINATION_TYPES } from '../signals/delivery/destination.js';
+import { checkRuleKeys } from '../signals/rule-keys.js';
 import { RULE_KINDS } from '../signals/rules.js';
+import { readConfig } from './config-file.js';
 import { findOption, readKeys } from './config-keys.js';
 import { addConditionFlags, choice, conditionsOf, whenOption } from './flags.js';
+import { keysLeftAlone } from './usage.js';
 import { list } from './values.js';
 
 type Entries = Record<string, unknown>;
 
 const VERSION = '1';
-const MAX_CONFIG_BYTES = 4 << 20;
 /** The keys that are no flags. */
 const OTHER_KEYS = ['version', 'rules', 'destinations', 'files'];
 
@@ -40,7 +38,16 @@ export async function applyConfig(path: string, command: Command, everyOption: r
     throw new InputError(
       `${path} has version ${quoted(String(version))}, and this Tickwright reads version ${VERSION}; upgrade it.`,
     );
-  const values = readKeys(ownSettings(settings, command, everyOption), command.options, path, OTHER_KEYS);
+  // A time starts with a digit. Anything else is meant as a rule's destinations, and a server would pass over it.
+  if (settings.to !== undefined && !(typeof settings.to === 'string' && /^\d/.test(settings.to)))
+    throw new InputError(`${path}: to is the time at which reading ends; destinations go in the to of each rule.`);
+  const own = ownSettings(settings, command, everyOption);
+  const values = readKeys(own, command.options, path, OTHER_KEYS);
+  const others = Object.entries(settings).filter(([key]) => !Object.hasOwn(own, key));
+  keysLeftAlone.set(
+    command,
+    new Map(others.map(([key, value]) => [findOption(everyOption, key)?.name() ?? key, value])),
+  );
 
   const flagged = conditionsOf(command.opts());
   for (const [name, value] of Object.entries(values)) {
@@ -48,6 +55,7 @@ export async function applyConfig(path: string, command: Command, everyOption: r
   }
   if (rules !== undefined) {
     const found = readEntries(rules, `${path}, rule`, RULE_KEYS);
+    for (const rule of found) checkRuleKeys(rule, (key) => key.replace(/[A-Z]/g, '-$&').toLowerCase());
     command.setOptionValue(
       'rules',
       found.map((rule) => ({ ...conditionsOf(values), ...rule, ...flagged })),
@@ -63,24 +71,6 @@ function ownSettings(settings: Entries, { options }: Command, everyOption: reado
   const isServersFile = (key: string): boolean =>
     'feed' in settings && !findOption(options, 'port') && ['out', 'format', 'values'].includes(key);
   return Object.fromEntries(Object.entries(settings).filter(([key]) => !isForOthers(key) && !isServersFile(key)));
-}
-
-async function readConfig(path: string): Promise<Entries> {
-  const bytes = await buffer(createReadStream(path, { end: MAX_CONFIG_BYTES })).catch((error) => {
-    throw new InputError(`Cannot read ${path}: ${reasonOf(error)}.`);
-  });
-  if (bytes.length > MAX_CONFIG_BYTES)
-    throw new InputError(`${path} is larger than the limit of 4 MiB for a configuration.`);
-  if (bytes.includes(0)) throw new InputError(`${path} is not UTF-8 text; save it as UTF-8.`);
-  let config: unknown;
-  try {
-    // Every value stays text, as on the command line, so that the symbol 000001 keeps its zeros.
-    config = parse(bytes.toString(), { schema: 'failsafe', logLevel: 'error' }) || {};
-  } catch (error) {
-    throw new InputError(`${path} is not valid YAML: ${messageOf(error).split('\n')[0].replace(/:$/, '')}.`);
-  }
-  if (isRecord(config)) return config;
-  throw new InputError(`${path} must hold options, one a line, as in "window: 64".`);
 }
 
 /** A list whose entries have a `name`, or a map by name. */

@@ -13,6 +13,7 @@ import { defineReplay } from './commands/replay.js';
 import { defineServe } from './commands/serve.js';
 import { defineSweep } from './commands/sweep.js';
 import { defineWatch } from './commands/watch.js';
+import { once } from './values.js';
 
 /** Each loads what it needs only when it runs, since start-up time counts. */
 const COMMANDS = [
@@ -48,7 +49,7 @@ export function createProgram(): Command {
 
   const commands = withSubcommands(program);
   for (const command of commands)
-    command.optionsGroup('Options:').option('--config <file>', 'options in YAML; flags win');
+    command.optionsGroup('Options:').option('--config <file>', 'options in YAML; flags win', once);
   const everyOption: Option[] = commands.flatMap(({ options }) => options);
   return program.hook('preAction', async (_, command) => {
     const path = command.opts().config ?? command.parent?.opts().config;

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { InputError } from '../market/errors.js';
 
 export function examples(...commands: string[]): string {
@@ -9,6 +10,9 @@ export function required<T>(value: T | undefined, flag: string, example: string)
   if (value === undefined) throw new InputError(`Give ${flag}, as in ${flag} ${example}.`);
   return value;
 }
+
+/** What a command's configuration file holds for other commands, by the flags' names. */
+export const keysLeftAlone = new WeakMap<Command, ReadonlyMap<string, unknown>>();
 
 export interface FileFlags {
   /** From a configuration file. */

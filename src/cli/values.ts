@@ -54,6 +54,12 @@ export function repeated(text: string, earlier: readonly string[] = []): string[
   return [...earlier, text];
 }
 
+/** An option whose repetition would look like adding to it. */
+export function once(text: string, earlier: string | undefined): string {
+  if (earlier === undefined) return text;
+  throw new InvalidArgumentError('Give it once.');
+}
+
 export function speed(text: string): number {
   if (text === 'max') return Number.POSITIVE_INFINITY;
   if (Number(text.replace(/x$/, '')) > 0) return Number(text.replace(/x$/, ''));

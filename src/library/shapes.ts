@@ -22,6 +22,7 @@ import {
   objectWith,
   oneOf,
   record,
+  type Shape,
   text,
 } from '../options/shape.js';
 import type { BatchOptions } from '../pipeline/batch-ticks.js';
@@ -29,6 +30,7 @@ import type { IndicatorOptions } from '../pipeline/indicators.js';
 import type { ServeOptions } from '../server/serve.js';
 import { DELIVERY_TIMES } from '../signals/delivery/courier.js';
 import { DESTINATION_TYPES, type DestinationOptions } from '../signals/delivery/destination.js';
+import { checkRuleKeys } from '../signals/rule-keys.js';
 import { type Conditions, RULE_KINDS, type RuleOptions } from '../signals/rules.js';
 
 // The options of each public function. A new option needs a line here, and the compiler says so.
@@ -87,7 +89,7 @@ const CONDITION_FIELDS: Fields<Omit<Conditions, 'when'>> = {
   cooldown: text,
 };
 
-const RULE = record<RuleOptions>({
+const RULE_FIELDS = record<RuleOptions>({
   ...CONDITION_FIELDS,
   when: either(text, texts),
   name: text,
@@ -96,6 +98,14 @@ const RULE = record<RuleOptions>({
   window: textOrNumber,
   to: texts,
 });
+
+const RULE: Shape<RuleOptions> = {
+  ...RULE_FIELDS,
+  checkParts(rule, owner, path) {
+    RULE_FIELDS.checkParts?.(rule, owner, path);
+    checkRuleKeys(rule);
+  },
+};
 
 const DESTINATION = record<DestinationOptions>(
   {

@@ -56,6 +56,7 @@ test.each([
   ['rules must be a list, not an object', () => indicators({ rules: { minGapBps: 1 } })],
   ['rules[0].allowPartial must be true or false', () => indicators({ rules: [{ allowPartial: 'false' }] })],
   ['rules[0].on must be one of bargain', () => indicators({ rules: [{ on: 'bargains' }] })],
+  ['on: stale, to which hours does not apply', () => indicators({ rules: [{ on: 'stale', hours: 'all' }] })],
   ['the options must be an object, not a list', () => indicators([64])],
   ['the options must be an object, not a Map', () => indicators(new Map([['windows', [64]]]))],
   ['needs indicators[0].use', () => indicators({ indicators: [{ over: '1m' }] })],

@@ -47,8 +47,6 @@ export function resolveGrid(options: SweepOptions): Grid {
   const given = options.thresholds ?? DEFAULT_THRESHOLDS[by];
   const thresholds = [...new Set(byIndex ? given : given.map(roundDecimal))].sort((a, b) => a - b);
   const rule = resolveRule({ ...options, symbols: undefined, to: undefined });
-  if (rule.when.length > 0)
-    throw new InputError('A sweep takes no conditions on indicators; try its rule with them in a backtest.');
   if (thresholds.length < 1 || thresholds.length > MAX_THRESHOLDS)
     throw new InputError(`Give 1 to ${MAX_THRESHOLDS} thresholds, not ${thresholds.length}.`);
   if (

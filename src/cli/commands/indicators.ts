@@ -2,12 +2,13 @@ import type { Command } from 'commander';
 import { resolveSettings } from '../../engine/settings.js';
 import { addReadFlags, type EngineFlags, precisionOption, type ReadFlags, readOptions } from '../flags.js';
 import { notify, printJson } from '../terminal.js';
-import { examples } from '../usage.js';
+import { examples, type FileFlags, filesOf } from '../usage.js';
 import { number, repeated, timerMs } from '../values.js';
 import { listText, reportText } from '../views/indicators.js';
 
 interface Flags
   extends ReadFlags,
+    FileFlags,
     Pick<EngineFlags, 'indicator' | 'device' | 'precision' | 'tolerance' | 'deviceTimeout'> {
   readonly json?: boolean;
 }
@@ -49,11 +50,12 @@ async function list({ indicator = [], json }: Flags): Promise<void> {
   else console.log(listText(listed));
 }
 
-async function check(indicator: string, files: string[], flags: Flags): Promise<void> {
+async function check(indicator: string, named: string[], flags: Flags): Promise<void> {
   const { checkIndicator } = await import('../../indicators/check.js');
   const { readFiles } = await import('../../files/read-files.js');
   const { device, precision, tolerance, deviceTimeout: deviceTimeoutMs } = flags;
   const settings = resolveSettings({ device, precision, tolerance, deviceTimeoutMs, onNotice: notify });
+  const files = filesOf(named, flags);
   const ticks = files.length > 0 ? readFiles(files, { ...readOptions(flags), onNotice: notify }) : undefined;
   const report = await checkIndicator(indicator, settings, ticks);
   if (report.differences > 0 || report.blanks === report.values) process.exitCode = 1;

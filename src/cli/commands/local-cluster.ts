@@ -5,12 +5,12 @@ import { DEFAULT_PARTITION_COUNT, MAX_PARTITIONS } from '../../cluster/partition
 import { FEED_NAMES } from '../../feeds/venues/index.js';
 import { printable } from '../../market/symbols.js';
 import { DEMO_RULE, startDemoVenue } from '../demo-venue.js';
-import { addVenueFlags, durationOption, engineOption, windowOption } from '../flags.js';
+import { addVenueFlags, durationOption, engineOption, type RuleFlags, windowOption } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
-import { examples } from '../usage.js';
+import { examples, keysLeftAlone } from '../usage.js';
 import { port, whole } from '../values.js';
 
-interface Flags {
+interface Flags extends Pick<RuleFlags, 'rules'> {
   readonly workers: number;
   readonly partitionCount: number;
   readonly feed?: string;
@@ -46,12 +46,15 @@ async function run(flags: Flags, command: Command): Promise<void> {
     ['config', ...names]
       .filter((name) => command.getOptionValueSource(name) === 'cli')
       .flatMap((name) => [`--${name}`, String(command.getOptionValue(name))]);
+  // As flags, the made-up market's conditions would win over the file's.
+  const unlessSet = (name: string, value: string | number): string[] =>
+    flags.rules || keysLeftAlone.get(command)?.has(name) ? [] : [`--${name}`, String(value)];
   const venue = flags.feed === undefined ? await startDemoVenue() : undefined;
   const args = {
     ingest: [...passed('feed', 'symbols', 'url'), ...(venue ? ['--feed', 'alpaca', '--url', venue.url] : [])],
     worker: [
       ...passed('window', 'engine'),
-      ...(venue ? ['--hours', DEMO_RULE.hours, '--min-gap-bps', DEMO_RULE.minGapBps] : []),
+      ...(venue ? [...unlessSet('hours', DEMO_RULE.hours), ...unlessSet('min-gap-bps', DEMO_RULE.minGapBps)] : []),
     ],
     gateway: passed('port'),
   };

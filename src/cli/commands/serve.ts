@@ -74,10 +74,15 @@ async function runWorker(flags: Flags, command: Command): Promise<void> {
   await runUntilStopped(async (signal) => {
     const { work } = await import('../../cluster/worker.js');
     const out = command.getOptionValueSource('out') === 'cli' ? flags.out : undefined;
+    const station = await stationOptions({ ...flags, out });
+    const unused = Object.entries({ journal: flags.journal, 'warm-up': flags.warmUp, values: flags.values });
+    for (const [key, value] of unused)
+      if (value !== undefined)
+        station.log?.warn(`The configuration's ${key} is not for a cluster, and has no effect here.`);
     return work({
       ...brokerOptions(flags),
       ...engineOptions(flags),
-      ...(await stationOptions({ ...flags, out })),
+      ...station,
       rules: ruleOptions(flags),
       partitions: flags.partitions,
       signal,

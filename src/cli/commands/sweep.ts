@@ -21,8 +21,9 @@ import {
   type RuleFlags,
   readOptions,
 } from '../flags.js';
+import { sweptRule } from '../swept-rule.js';
 import { notify, printJson, withProgress } from '../terminal.js';
-import { examples, type FileFlags, filesOf } from '../usage.js';
+import { examples, type FileFlags, filesOf, keysLeftAlone } from '../usage.js';
 import { list, whole } from '../values.js';
 
 interface Flags
@@ -66,7 +67,7 @@ function thresholdsIn(text: string): number[] {
   throw new InputError(`--thresholds takes numbers, or FROM:TO:STEP such as 1:20:0.5, not ${quoted(text)}.`);
 }
 
-/** A flag that a sweep cannot honour is refused. The same key in a file may be meant for other commands. */
+/** A file's conditions are applied or refused. Its threshold and its choice of arithmetic may be meant for other commands. */
 function sweepOptions(flags: Flags, command: Command): SweepOptions {
   const { by, partMb } = flags;
   const isTyped = (name: keyof Flags): boolean => command.getOptionValueSource(name) === 'cli';
@@ -76,8 +77,28 @@ function sweepOptions(flags: Flags, command: Command): SweepOptions {
   const { precision, ...engine } = engineOptions(flags);
   if (precision === 'f32' && isTyped('precision'))
     throw new InputError("A sweep's markouts need 64-bit floats; leave out --precision.");
-  const shared = { ...readOptions(flags), ...conditionsOf(flags), ...markoutOptions(flags), ...engine };
-  return { ...shared, by, partMb, thresholds: flags.thresholds?.flatMap(thresholdsIn), onNotice: notify };
+  const others = keysLeftAlone.get(command);
+  if (others?.has('when'))
+    throw new InputError(`A sweep cannot apply the when of ${flags.config}; leave it out, or backtest its rule.`);
+  const reading = readOptions(flags);
+  const rule = sweptRule(flags.rules ?? [], swept, reading.symbols);
+  const conditions = rule?.conditions ?? conditionsOf(flags);
+  if (conditions[swept] !== undefined)
+    notify(`The sweep tries its own thresholds in place of the file's ${flag.slice(2)}.`);
+  if (precision === 'f32' || others?.get('kernel') === 'float')
+    notify("A sweep uses the exact kernel in f64, whatever the file's kernel and precision.");
+  return {
+    ...reading,
+    ...conditions,
+    ...markoutOptions(flags),
+    ...engine,
+    symbols: rule?.symbols ?? reading.symbols,
+    windows: isTyped('window') ? flags.window : (rule?.windows ?? flags.window),
+    by,
+    partMb,
+    thresholds: flags.thresholds?.flatMap(thresholdsIn),
+    onNotice: notify,
+  };
 }
 
 async function run(named: string[], flags: Flags, command: Command): Promise<void> {
