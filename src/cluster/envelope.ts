@@ -8,7 +8,7 @@ import { InputError } from '../market/errors.js';
 
 export type StreamKind = 'ticks' | 'rows';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const HEADER_BYTES = 28;
 export const WRITER_BYTES = 8;
 const MAGIC: Record<StreamKind, string> = { ticks: 'TWTK', rows: 'TWRW' };

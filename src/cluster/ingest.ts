@@ -84,7 +84,7 @@ async function run(
   );
   const splitter = new TickSplitter(count, partitions);
   const { metrics, health } = station;
-  metrics.add('queued_ticks', 'Ticks waiting for the broker', () => feed.intake.queuedTicks);
+  metrics.add('queued_ticks', 'Ticks waiting for the broker', () => feed.intake.queue.ticks);
   metrics.add('queue_full_total', 'Times that the sockets were paused for a full queue', () => feed.pauses);
   metrics.add('broker_connected', '1 while NATS is connected', () => Number(broker.isConnected));
   metrics.add(
@@ -127,7 +127,7 @@ async function recall({ intake, symbols, settings }: LiveFeed, appenders: readon
     for await (const group of readRecords(stream, { afterSeq, throughSeq: lastSeq, streamCount: 1 }))
       for (const { bytes } of group) intake.remember(decodeTicks(bytes, symbols));
   }
-  if (appenders.some(({ lastSeq }) => lastSeq > 0)) intake.gap({ reason: 'the ingest was not running' });
+  if (appenders.some(({ lastSeq }) => lastSeq > 0)) intake.losses.restarted('the ingest was not running');
 }
 
 function countsOf({ length, kind, size, symbols, skipped }: TickBatch, knownSymbols: number) {

@@ -28,14 +28,19 @@ export class TickSplitter {
     const allSkipped = addCounts(others > 0 ? { 'other-symbol': others } : {}, batch.skipped);
     return this.partitions.map((partition, index) => {
       const own = positions[partition];
-      const gaps = allGaps.filter(({ symbol }) => !symbol || partitionOf(symbol, this.partitionCount) === partition);
+      const concerns = ({ symbol }: { symbol?: string }): boolean =>
+        !symbol || partitionOf(symbol, this.partitionCount) === partition;
+      const [gaps, missed] = [allGaps.filter(concerns), batch.missed?.filter(concerns) ?? []];
       const skipped = index === 0 ? allSkipped : {};
-      if (own.length + gaps.length + Object.keys(skipped).length === 0) return undefined;
+      if (own.length + gaps.length + missed.length + Object.keys(skipped).length === 0) return undefined;
       const columns = Object.fromEntries(COLUMN_NAMES.map((name) => [name, gather(batch[name], own)]));
       const ticks = { ...columns, length: own.length } as TickColumns;
       const symbols = this.symbols.localize([ticks.symbolId], batch.symbols);
       const tradeId = batch.tradeId && gather(batch.tradeId, own);
-      return encodeBatch({ ...ticks, symbols, zone: batch.zone, skipped, gaps: gaps[0] && gaps, tradeId }, 0);
+      return encodeBatch(
+        { ...ticks, symbols, zone: batch.zone, skipped, gaps: gaps[0] && gaps, missed: missed[0] && missed, tradeId },
+        0,
+      );
     });
   }
 
@@ -56,5 +61,5 @@ export class TickSplitter {
 export function decodeTicks(record: Buffer, symbols: SymbolTable): TickBatch {
   const { newSymbols, ...batch } = decodeBatch(record);
   globalize([batch.symbolId], newSymbols, symbols);
-  return { ...batch, symbols: symbols.names };
+  return { ...batch, symbols: symbols.names, timesChecked: true };
 }

@@ -3,7 +3,8 @@ import { backoffMs } from '../market/backoff.js';
 import { InputError, messageOf } from '../market/errors.js';
 import { isRecord, parseJsonExactly } from '../market/json.js';
 import type { Intake } from './intake.js';
-import type { Link, Message, Venue } from './venue.js';
+import { type Drop, Uptime } from './uptime.js';
+import { FROM_START, type Link, type Message, REPLAY_HEADER, type Venue } from './venue.js';
 import { Watchdog } from './watchdog.js';
 
 export type ConnectionState = 'connecting' | 'live' | 'stale' | 'reconnecting' | 'closed';
@@ -39,7 +40,16 @@ const MAX_FRAME_BYTES = 16 << 20;
 /** Each costs an exception, and a frame has room for millions. */
 const MAX_BAD_MESSAGES_IN_FRAME = 1000;
 const FLOOD = { attempts: 20, periodMs: 300_000 };
-const REFUSING_STATUSES = [400, 401, 403, 404, 451];
+const CHECK_KEYS = 'check --url and your keys';
+const REFUSAL_ADVICE: Record<number, string> = {
+  400: CHECK_KEYS,
+  401: CHECK_KEYS,
+  403: CHECK_KEYS,
+  404: 'check --url',
+  451: "the venue blocks this machine's country or region; give the --url of one that serves it",
+};
+/** The code of a socket that ended without a word from the other side. */
+const ABNORMAL_CLOSURE = 1006;
 const LIMITING_STATUSES = [418, 429];
 
 /** One socket to a venue, which comes back after every kind of drop and subscribes again. */
@@ -48,12 +58,12 @@ export class Connection {
   reconnects = 0;
   private socket: WebSocket | undefined;
   private readonly watchdog: Watchdog;
+  private readonly uptime = new Uptime();
   private timer: NodeJS.Timeout | undefined;
   private outbox: object[] = [];
   private failures = 0;
   private minPauseMs = 0;
   private attemptsMs: number[] = [];
-  private wasLive = false;
   private isPaused = false;
 
   constructor(
@@ -66,7 +76,11 @@ export class Connection {
       onStale: (silentMs) => {
         const reason = `no tick for ${Math.round(silentMs / 100) / 10} s`;
         this.setState('stale', reason);
-        this.drop(reason);
+        if (!this.watchdog.isAnswering) return this.drop(reason);
+        // A quiet market is no failure, and the sooner we are back, the less we can miss.
+        this.failures = 0;
+        const untilMs = performance.now();
+        this.drop(reason, { sinceMs: untilMs - silentMs, untilMs, wasBusy: this.watchdog.wasBusy });
       },
     });
   }
@@ -84,6 +98,13 @@ export class Connection {
         if (this.socket === socket) listener(...args);
       };
     socket.on(
+      'upgrade',
+      ifCurrent(({ headers }) => {
+        this.uptime.isReplay = REPLAY_HEADER in headers;
+        if (this.uptime.interruptionCount === 1) this.uptime.isFromStart = headers[REPLAY_HEADER] === FROM_START;
+      }),
+    );
+    socket.on(
       'open',
       ifCurrent(() => {
         this.watchdog.start();
@@ -96,10 +117,8 @@ export class Connection {
         );
       }),
     );
-    socket.on(
-      'pong',
-      ifCurrent(() => this.watchdog.heard()),
-    );
+    const heard = ifCurrent(() => this.watchdog.heard());
+    socket.on('ping', heard).on('pong', heard);
     socket.on(
       'unexpected-response',
       ifCurrent((_, response) => this.refused(response.statusCode ?? 0, response.headers['retry-after'])),
@@ -110,7 +129,10 @@ export class Connection {
     );
     socket.on(
       'close',
-      ifCurrent((code) => this.drop(`the server closed the socket with code ${code}`)),
+      ifCurrent((code) => {
+        if (code !== ABNORMAL_CLOSURE) this.watchdog.heard();
+        this.drop(`the server closed the socket with code ${code}`);
+      }),
     );
   }
 
@@ -125,6 +147,7 @@ export class Connection {
 
   close(): void {
     const socket = this.release();
+    if (this.state === 'live') this.host.intake.stopped(this.uptime, this.watchdog.heardMs);
     this.state = 'closed';
     socket?.resume();
     socket?.close(1000);
@@ -163,13 +186,13 @@ export class Connection {
   private readFrame(scan: () => string | undefined, read: (message: Message) => void): void {
     const { intake } = this.host;
     const ticksBefore = intake.freshTicks;
-    intake.frameArrived();
     this.watchdog.heard();
+    intake.frameArrived(this.uptime, this.watchdog.heardMs);
     const rest = scan();
     if (rest !== undefined) this.readJson(rest, read);
     if (intake.freshTicks > ticksBefore && this.socket) {
       this.failures = 0;
-      this.watchdog.ticked();
+      this.watchdog.ticked(intake.freshTicks - ticksBefore);
       this.setState('live');
     }
     this.host.onIntake();
@@ -200,21 +223,20 @@ export class Connection {
 
   private refused(status: number, retryAfter: string | undefined): void {
     // A feed that has worked before is more likely behind a proxy in trouble than wrongly set up.
-    if (REFUSING_STATUSES.includes(status) && (status === 401 || this.host.intake.freshTicks === 0)) {
-      this.host.onFatal(`HTTP status ${status}; check --url and your keys`);
+    if (status in REFUSAL_ADVICE && (status === 401 || this.host.intake.freshTicks === 0)) {
+      this.host.onFatal(`HTTP status ${status}; ${REFUSAL_ADVICE[status]}`);
       return;
     }
     if (LIMITING_STATUSES.includes(status))
       this.minPauseMs = Math.min(3_600_000, 1000 * Number(retryAfter)) || this.host.times.longestRetryMs;
-    this.drop(`HTTP status ${status}`);
+    this.drop(`HTTP status ${status}${status === 451 ? ', a block of this region' : ''}`);
   }
 
-  private drop(reason: string): void {
+  private drop(reason: string, silence?: Drop['silence']): void {
     this.release()?.terminate();
     const { intake, times } = this.host;
-    // No venue resumes a stream, so whatever it sends until we are back is lost.
-    if (this.wasLive) intake.gap({ reason: `the connection was lost (${this.host.redact(reason)})` });
-    this.wasLive = false;
+    const { heardMs } = this.watchdog;
+    intake.dropped(this.uptime, { reason: `the connection was lost (${this.host.redact(reason)})`, heardMs, silence });
     const isFlood =
       this.attemptsMs.length === FLOOD.attempts && performance.now() - this.attemptsMs[0] < FLOOD.periodMs;
     const pauseMs =
@@ -241,7 +263,7 @@ export class Connection {
   private setState(state: ConnectionState, reason?: string): void {
     if (state === this.state && reason === undefined) return;
     this.state = state;
-    this.wasLive ||= state === 'live';
+    if (state === 'live') this.uptime.live(this.watchdog.heardMs);
     this.host.onState(state, reason);
   }
 }

@@ -1,20 +1,24 @@
-import { ConditionFilter, US_OFF_MARKET } from '../market/conditions.js';
-import { counted } from '../market/counts.js';
+import { ConditionFilter, skippedTradesNotice, US_OFF_MARKET } from '../market/conditions.js';
 import { multiplyDecimals, roundDecimal } from '../market/decimal.js';
 import { hashSymbol, type SymbolTable } from '../market/symbols.js';
-import { TickBuilder } from '../market/tick-builder.js';
 import { decimalField, symbolField, timeField } from '../market/tick-objects.js';
-import { type SkipReason, type TickBatch, TRADE, type VenueGap } from '../market/ticks.js';
-import { US_PER_MINUTE, US_PER_MS, US_PER_SECOND } from '../market/time.js';
-import { TradeMemory } from './trade-memory.js';
+import { NO_QUOTE, QUOTE, type SkipReason, type TickBatch, TRADE, type VenueGap } from '../market/ticks.js';
+import { US_PER_MINUTE, US_PER_MS } from '../market/time.js';
+import { Admission, type AdmissionOptions } from './admission.js';
+import { BatchQueue } from './batch-queue.js';
+import { FeedClock } from './feed-clock.js';
+import { FeedTick } from './feed-tick.js';
+import { LeapGuard } from './leap-guard.js';
+import type { Losses } from './losses.js';
+import type { Drop, Uptime } from './uptime.js';
 
-const MAX_AHEAD_US = 5 * US_PER_MINUTE;
-const MAX_BATCH_TICKS = 16_384;
+/** No tick is believed that is further ahead of this machine's clock. */
+export const MAX_AHEAD_US = 5 * US_PER_MINUTE;
+/** The share of fewer trades says little, unless they are all that a run had. */
+const TRADES_FOR_A_SHARE = 100;
 
-export interface IntakeOptions {
+export interface IntakeOptions extends AdmissionOptions {
   readonly zone: string;
-  readonly symbols: SymbolTable;
-  readonly countsTrades?: boolean;
   readonly excludeConditions?: readonly string[];
   readonly quoteSizeMultiplier?: number;
 }
@@ -26,52 +30,52 @@ export function tradeIdOf(id: unknown): number {
   return /^\d{1,15}$/.test(id) ? Number(id) : -(hashSymbol(id) * 2 ** 20 + (hashSymbol(`${id}.`) >>> 12));
 }
 
+const quoteTimeField = (time: unknown): number => (time === undefined || time === null ? Number.NaN : timeField(time));
+
 /**
- * Where all of a feed's sockets put their ticks. It applies the rules that only feeds need, and queues batches.
+ * Where all of a feed's sockets put their ticks, which pass the `LeapGuard` and the `Admission` into the queue.
  * Its methods take fields as they came in JSON, and throw an `InputError` for one that is not what it should be.
  */
 export class Intake {
   readonly symbols: SymbolTable;
+  /** Only the venues of US stocks send conditions. */
   readonly conditions: ConditionFilter;
-  /** Trades and quotes that were not repeats, so far. */
-  freshTicks = 0;
-  private readonly builder: TickBuilder;
-  private readonly memories: TradeMemory[] = [];
+  readonly queue: BatchQueue;
+  readonly losses: Losses;
+  private readonly admission: Admission;
+  private readonly guard: LeapGuard;
+  private readonly tick = new FeedTick();
   private readonly sizeMultiplier: number;
-  private readonly closed: TickBatch[] = [];
-  private closedTicks = 0;
-  private gaps: VenueGap[] = [];
-  private tradeIds = new Float64Array(MAX_BATCH_TICKS);
   private latestAllowedUs = 0;
-  private arrivalMs = 0;
-  private firstArrivalMs = 0;
-  private latestTradeUs = Number.NaN;
-  private latestTradeArrivalMs = 0;
+  private offMarketTrades = 0;
+  private hasToldOfConditions = false;
 
   constructor(private readonly options: IntakeOptions) {
-    this.symbols = options.symbols;
-    this.builder = new TickBuilder(options.zone, options.symbols);
+    const { symbols, onReleased = () => {} } = options;
+    const clock = new FeedClock();
+    this.symbols = symbols;
     this.conditions = new ConditionFilter(options.excludeConditions ?? US_OFF_MARKET);
     this.sizeMultiplier = roundDecimal(options.quoteSizeMultiplier ?? 1);
-    this.frameArrived();
+    this.queue = new BatchQueue(options.zone, symbols);
+    this.admission = new Admission(options, clock, this.queue);
+    this.losses = this.admission.losses;
+    this.guard = new LeapGuard(clock, {
+      accept: (tick) => this.admission.add(tick),
+      refuse: (tick) => this.admission.refuse(tick),
+      hasOneSymbol: () => symbols.names.length === 1,
+      onReleased,
+    });
+    this.frameArrived(this.tick.uptime, performance.now());
   }
 
-  get queuedTicks(): number {
-    return this.closedTicks + this.builder.length;
+  /** It rises with each tick that is news: no repeat, and not too late. */
+  get freshTicks(): number {
+    return this.admission.ticks + this.guard.leaps;
   }
 
-  get hasFullBatch(): boolean {
-    return this.closed.length > 0;
-  }
-
-  get isEmpty(): boolean {
-    return this.closed.length === 0 && this.builder.isEmpty && this.gaps.length === 0;
-  }
-
-  /** `steadyMs` is a clock that is never set, and so says nothing of the time of day. */
-  frameArrived(steadyMs = performance.now()): void {
-    this.arrivalMs = steadyMs;
-    if (this.builder.length === 0) this.firstArrivalMs = steadyMs;
+  frameArrived(uptime: Uptime, arrivalMs: number): void {
+    this.tick.uptime = uptime;
+    this.tick.arrivalMs = arrivalMs;
     this.latestAllowedUs = Date.now() * US_PER_MS + MAX_AHEAD_US;
   }
 
@@ -83,98 +87,124 @@ export class Intake {
     this.addTrade(this.symbols.idOf(symbolField(symbol)), timeUs, price, size, id, count);
   }
 
-  /** Like `addQuote`, it takes fields that have been read and checked. */
+  /** Like `addQuote` and `addNoQuote`, it takes fields that have been read and checked. */
   addTrade(symbolId: number, timeUs: number, price: number, size: number, id: number, count = 1): void {
-    if (timeUs > this.latestAllowedUs) this.skip('future-time');
-    else if (!Number.isNaN(id) && this.isRepeat(symbolId, id, count, timeUs, price, size)) this.skip('repeated');
-    else {
-      if (!(timeUs <= this.latestTradeUs)) [this.latestTradeUs, this.latestTradeArrivalMs] = [timeUs, this.arrivalMs];
-      this.tradeIds[this.builder.length] = id;
-      this.builder.addTrade(symbolId, timeUs, price, size);
-      this.added();
+    const { tick } = this;
+    tick.price = price;
+    tick.size = size;
+    tick.id = id;
+    tick.tradeCount = count;
+    this.add(TRADE, symbolId, timeUs, 0);
+  }
+
+  /** `read` hands over one message's trades, oldest first. A snapshot's are past, and say nothing of the present. */
+  trades(isSnapshot: boolean, read: () => void): void {
+    this.tick.isSnapshot = isSnapshot;
+    try {
+      read();
+    } finally {
+      this.tick.isSnapshot = false;
+      this.admission.endSnapshot();
     }
   }
 
-  quote(symbol: unknown, time: unknown, bid: unknown, bidSize: unknown, ask: unknown, askSize: unknown): void {
-    const timeUs = time === undefined || time === null ? this.timeByTrades() : timeField(time);
+  quote(
+    symbol: unknown,
+    time: unknown,
+    bid: unknown,
+    bidSize: unknown,
+    ask: unknown,
+    askSize: unknown,
+    exchange = 0,
+  ): void {
+    const timeUs = quoteTimeField(time);
     const [bidPrice, bidUnits] = [decimalField(bid, 'bid'), decimalField(bidSize, 'size')];
     const [askPrice, askUnits] = [decimalField(ask, 'ask'), decimalField(askSize, 'size')];
-    this.addQuote(this.symbols.idOf(symbolField(symbol)), timeUs, bidPrice, bidUnits, askPrice, askUnits);
+    this.addQuote(this.symbols.idOf(symbolField(symbol)), timeUs, bidPrice, bidUnits, askPrice, askUnits, exchange);
   }
 
-  addQuote(symbolId: number, timeUs: number, bid: number, bidSize: number, ask: number, askSize: number): void {
-    if (Number.isNaN(timeUs)) this.skip('no-time');
-    else if (timeUs > this.latestAllowedUs) this.skip('future-time');
-    else {
-      this.builder.addQuote(symbolId, timeUs, bid, this.quoteSize(bidSize), ask, this.quoteSize(askSize));
-      this.added();
-    }
+  addQuote(
+    symbolId: number,
+    timeUs: number,
+    bid: number,
+    bidSize: number,
+    ask: number,
+    askSize: number,
+    exchange = 0,
+  ): void {
+    const { tick } = this;
+    tick.bid = bid;
+    tick.bidSize = this.quoteSize(bidSize);
+    tick.price = ask;
+    tick.size = this.quoteSize(askSize);
+    this.add(QUOTE, symbolId, timeUs, exchange);
+  }
+
+  /** A quote that is closed, halted or not firm. */
+  noQuote(symbol: unknown, time: unknown, exchange = 0): void {
+    const timeUs = quoteTimeField(time);
+    this.addNoQuote(this.symbols.idOf(symbolField(symbol)), timeUs, exchange);
+  }
+
+  addNoQuote(symbolId: number, timeUs: number, exchange = 0): void {
+    this.tick.price = 0;
+    this.add(NO_QUOTE, symbolId, timeUs, exchange);
   }
 
   skip(reason: SkipReason, count = 1): void {
-    this.builder.skip(reason, count);
+    if (reason === 'sale-condition') this.offMarketTrades += count;
+    this.queue.skip(reason, count);
   }
 
-  /** A gap lies between two batches, so that every later stage sees it at the same tick. */
   gap(gap: VenueGap): void {
-    if (this.builder.length > 0) this.closeBatch();
-    this.gaps.push(gap);
+    this.guard.flush();
+    this.queue.gap(gap);
   }
 
-  /** Learns the trades of an earlier run, which the venue may send again or go on from. */
-  remember({ length, kind, symbolId, timeUs, price, size, tradeId }: TickBatch): void {
-    for (let tick = 0; tradeId && tick < length; tick++) {
-      if (kind[tick] !== TRADE || Number.isNaN(tradeId[tick])) continue;
-      this.memoryOf(symbolId[tick]).isRepeat(tradeId[tick], timeUs[tick], price[tick], size[tick]);
-    }
+  dropped(uptime: Uptime, drop: Drop): void {
+    this.flush();
+    this.losses.dropped(uptime, drop);
   }
 
-  /** The oldest batch. */
-  take(): TickBatch {
-    if (this.closed.length === 0) this.closeBatch();
-    const batch = this.closed.shift() as TickBatch;
-    this.closedTicks -= batch.length;
-    return batch;
+  stopped(uptime: Uptime, heardMs: number): void {
+    this.flush();
+    this.losses.stopped(uptime, heardMs);
   }
 
-  private isRepeat(symbolId: number, id: number, count: number, timeUs: number, price: number, size: number): boolean {
-    const memory = this.memoryOf(symbolId);
-    const missedTrades = id - count - memory.lastId;
-    if (memory.isRepeat(id, timeUs, price, size)) return true;
-    if (this.options.countsTrades && missedTrades > 0 && Number.isSafeInteger(missedTrades)) {
-      const symbol = this.symbols.names[symbolId];
-      this.gap({ symbol, missedTrades, reason: `${counted(missedTrades, 'trade')} did not arrive` });
-    }
-    return false;
+  /** Queues the ticks that are held back. */
+  flush(): void {
+    this.guard.flush();
+    this.admission.flush();
   }
 
-  private memoryOf(symbolId: number): TradeMemory {
-    while (this.memories.length <= symbolId) this.memories.push(new TradeMemory());
-    return this.memories[symbolId];
+  /** Takes the batches of the past, in order, before the feed starts. */
+  remember(batch: TickBatch): void {
+    this.admission.remember(batch);
   }
 
-  /** The venue's own clock, carried forward. This machine's may be years off, and would make trades late. */
-  private timeByTrades(): number {
-    return this.latestTradeUs + Math.floor((this.arrivalMs - this.latestTradeArrivalMs) / 1000) * US_PER_SECOND;
+  /** Gives the notice of too many trades skipped for their conditions, once. */
+  checkConditions(isOver: boolean): void {
+    const { offMarketTrades, admission } = this;
+    if (this.hasToldOfConditions || (!isOver && offMarketTrades + admission.trades < TRADES_FOR_A_SHARE)) return;
+    const notice = skippedTradesNotice(offMarketTrades, admission.trades);
+    this.hasToldOfConditions = notice !== undefined;
+    if (notice) this.options.onNotice?.(notice);
+  }
+
+  private add(kind: number, symbolId: number, timeUs: number, exchange: number): void {
+    const { tick } = this;
+    tick.kind = kind;
+    tick.symbolId = symbolId;
+    tick.timeUs = timeUs;
+    tick.exchange = exchange;
+    if (timeUs > this.latestAllowedUs) this.admission.refuse(tick);
+    else if (tick.isSnapshot) this.admission.add(tick);
+    else this.guard.add(tick);
   }
 
   private quoteSize(size: number): number {
     return this.sizeMultiplier === 1 || size <= 0
       ? size
       : decimalField(String(multiplyDecimals(size, this.sizeMultiplier)), 'size');
-  }
-
-  private added(): void {
-    this.freshTicks++;
-    if (this.builder.length === MAX_BATCH_TICKS) this.closeBatch();
-  }
-
-  private closeBatch(): void {
-    const ticks = this.builder.take();
-    const gaps = this.gaps.length > 0 ? this.gaps : undefined;
-    this.closed.push({ ...ticks, gaps, tradeId: this.tradeIds.slice(0, ticks.length), arrivedMs: this.firstArrivalMs });
-    this.firstArrivalMs = this.arrivalMs;
-    this.closedTicks += ticks.length;
-    this.gaps = [];
   }
 }

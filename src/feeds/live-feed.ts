@@ -43,7 +43,15 @@ export class LiveFeed {
     this.settings = resolveFeed(options);
     const { zone, venue, symbols } = this.settings;
     this.carried = new Set(symbols);
-    this.intake = new Intake({ ...options, zone, symbols: this.symbols, countsTrades: venue.countsTrades });
+    this.intake = new Intake({
+      ...options,
+      zone,
+      venue,
+      symbols: this.symbols,
+      carries: (symbol) => this.carries(symbol),
+      onNotice: (notice) => this.notify(printable(notice)),
+      onReleased: () => this.onIntake(),
+    });
   }
 
   get state(): ConnectionState {
@@ -76,13 +84,21 @@ export class LiveFeed {
   stop(error?: Error): void {
     if (this.ending) return;
     this.ending = { error };
+    this.intake.flush();
     for (const connection of this.connections) connection.close();
     // A frame may be half read.
-    queueMicrotask(() => this.onIntake());
+    queueMicrotask(() => {
+      this.intake.checkConditions(true);
+      this.onIntake();
+    });
+  }
+
+  private notify(notice: string): void {
+    (this.options.onNotice ?? console.error)(notice);
   }
 
   private host(): ConnectionHost {
-    const { feed, onState, onNotice = (notice) => console.error(notice) } = this.options;
+    const { feed, onState } = this.options;
     const redact = (text: string): string => printable(this.settings.secrets.reduce(withoutSecret, text));
     return {
       ...this.settings,
@@ -90,21 +106,21 @@ export class LiveFeed {
       redact,
       onIntake: () => this.onIntake(),
       onState: (state, reason) => onState?.(state === 'live' ? this.state : state, reason && redact(reason)),
-      onNotice: (text) => onNotice(`The ${feed} feed says: ${redact(text)}.`),
+      onNotice: (text) => this.notify(`The ${feed} feed says: ${redact(text)}.`),
       onBadMessage: (reason) => {
         if (performance.now() - this.lastBadMessageMs < BAD_MESSAGE_NOTICE_PAUSE_MS) return;
         this.lastBadMessageMs = performance.now();
-        onNotice(`Skipped and counted a message of the ${feed} feed: ${redact(reason)}`);
+        this.notify(`Skipped and counted a message of the ${feed} feed: ${redact(reason)}`);
       },
       onFatal: (reason) => this.stop(new InputError(`The ${feed} feed refused us: ${redact(reason)}.`)),
     };
   }
 
   private onIntake(): void {
-    if (!this.isPaused && this.intake.queuedTicks >= MAX_QUEUED_TICKS) this.setPaused(true);
+    if (!this.isPaused && this.intake.queue.ticks >= MAX_QUEUED_TICKS) this.setPaused(true);
     if (this.isFlushing || !this.subscriber) return;
-    if (this.intake.hasFullBatch || this.ending) void this.flush(this.subscriber);
-    else if (!this.intake.isEmpty)
+    if (this.intake.queue.hasFullBatch || this.ending) void this.flush(this.subscriber);
+    else if (!this.intake.queue.isEmpty)
       this.timer ??= setTimeout(() => this.subscriber && this.flush(this.subscriber), this.settings.batchDelayMs);
   }
 
@@ -113,10 +129,11 @@ export class LiveFeed {
     clearTimeout(this.timer);
     this.timer = undefined;
     this.isFlushing = true;
-    while (!this.intake.isEmpty && !subscriber.closed) {
+    this.intake.checkConditions(false);
+    while (!this.intake.queue.isEmpty && !subscriber.closed) {
       await this.backpressure.room();
-      subscriber.next({ ...this.intake.take(), backpressure: this.backpressure });
-      if (this.isPaused && this.intake.queuedTicks < MAX_QUEUED_TICKS / 2) this.setPaused(false);
+      subscriber.next({ ...this.intake.queue.take(), backpressure: this.backpressure });
+      if (this.isPaused && this.intake.queue.ticks < MAX_QUEUED_TICKS / 2) this.setPaused(false);
     }
     this.isFlushing = false;
     if (!this.ending?.error) return this.ending && subscriber.complete();

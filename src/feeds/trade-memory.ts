@@ -22,10 +22,10 @@ function fingerprintOf(id: number, timeUs: number, price: number, size: number):
 export class TradeMemory {
   /** The highest id so far. */
   lastId = Number.NaN;
+  latestUs = Number.NEGATIVE_INFINITY;
   /** A ring of pairs: a fingerprint, and the latest time up to and including that trade. */
   private ring = new Float64Array(2 * 16);
   private count = 0;
-  private latestUs = Number.NEGATIVE_INFINITY;
 
   /** Remembers the trade, unless it is a repeat. */
   isRepeat(id: number, timeUs: number, price: number, size: number): boolean {

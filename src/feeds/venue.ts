@@ -14,6 +14,8 @@ export interface Venue {
   readonly sendPauseMs?: number;
   /** It numbers each symbol's trades in steps of one, so a hole in the numbers is a gap. */
   readonly countsTrades?: boolean;
+  /** It answers a subscription with each symbol's last trades, which its code hands to `intake.trades`. */
+  readonly sendsSnapshots?: boolean;
   /** A faster way to read most of a socket's frames. It gives back, as JSON, whatever it leaves. */
   scanner?(intake: Intake): { scan(frame: Buffer): string | undefined };
   /** Called when a socket opens. It returns what reads each of that socket's messages. */
@@ -50,3 +52,7 @@ export function chunked<T>(items: readonly T[], size: number): T[][] {
 export function messagesIn(list: unknown): Message[] {
   return Array.isArray(list) ? list.filter((item) => typeof item === 'object' && item !== null) : [];
 }
+
+/** A header of the handshake, by which `replay` says where in its input a client begins. */
+export const REPLAY_HEADER = 'tickwright-replay';
+export const FROM_START = 'from-start';

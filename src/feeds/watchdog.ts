@@ -1,5 +1,8 @@
 const LONGEST_PATIENCE_MS = 15 * 60_000;
 
+/** A socket that has carried so many ticks, at such a rate, does not fall silent by chance. */
+const BUSY = { ticks: 1000, ticksPerSecond: 10 };
+
 export interface WatchdogActions {
   ping(): void;
   /** Nothing at all has come for two ping intervals. */
@@ -10,11 +13,14 @@ export interface WatchdogActions {
 
 /** Tells a dead socket, and a silent feed, from a quiet moment. */
 export class Watchdog {
+  /** The last sign of life, by `performance.now()`. */
+  heardMs = 0;
   private pingTimer: NodeJS.Timeout | undefined;
   private staleTimer: NodeJS.Timeout | undefined;
   private unansweredPings = 0;
   private startedMs = 0;
   private lastTickMs = 0;
+  private ticks = 0;
   /** A closed market is silent on every new connection too, so the deadline doubles each time. */
   private patienceMs: number;
 
@@ -25,8 +31,19 @@ export class Watchdog {
     this.patienceMs = times.staleAfterMs;
   }
 
+  /** Whether the socket has lately shown that it works. */
+  get isAnswering(): boolean {
+    return performance.now() - this.heardMs <= 2 * this.times.pingIntervalMs;
+  }
+
+  get wasBusy(): boolean {
+    return this.ticks >= Math.max(BUSY.ticks, (BUSY.ticksPerSecond * (this.lastTickMs - this.startedMs)) / 1000);
+  }
+
   start(): void {
     this.startedMs = performance.now();
+    this.heardMs = this.startedMs;
+    this.ticks = 0;
     this.setPaused(false);
   }
 
@@ -48,11 +65,14 @@ export class Watchdog {
   }
 
   heard(): void {
+    this.heardMs = performance.now();
     this.unansweredPings = 0;
   }
 
-  ticked(): void {
-    this.lastTickMs = performance.now();
+  /** They came in the frame that was last heard. */
+  ticked(ticks: number): void {
+    this.ticks += ticks;
+    this.lastTickMs = this.heardMs;
     // Some venues greet with a snapshot even when closed, so ticks at the start of a connection prove nothing.
     if (this.lastTickMs - this.startedMs > this.times.staleAfterMs / 2) this.patienceMs = this.times.staleAfterMs;
   }

@@ -6,7 +6,7 @@ import { Instruments } from './content/instruments.js';
 import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';
 import type { Plan } from './layouts/plan.js';
-import { readMerged } from './merge/read-merged.js';
+import { readMerged, type SurveyListener } from './merge/read-merged.js';
 import type { ReadOptions } from './options.js';
 import { readInput } from './read-input.js';
 
@@ -15,7 +15,10 @@ const BLOCK_BYTES = 6 << 20;
 const DEFAULT_MAX_THREADS = 8;
 
 /** The ticks of files, folders, zips, a journal, or `-` for standard input. Several are merged per symbol. */
-export async function* readFiles(paths: readonly string[], options: ReadOptions = {}): AsyncGenerator<TickBatch> {
+export async function* readFiles(
+  paths: readonly string[],
+  options: ReadOptions & SurveyListener = {},
+): AsyncGenerator<TickBatch> {
   const { onSource = () => {}, onProgress, onNotice = (notice) => console.error(notice) } = options;
   const inputs = await listInputs(paths, onNotice);
   const passes = inputs.length > 1 ? 2 : 1;

@@ -3,10 +3,9 @@ import type { LiveFeed } from '../feeds/live-feed.js';
 import type { Journal } from '../files/journal/journal.js';
 import { joinBatches } from '../files/journal/journal-input.js';
 import type { ReadOptions } from '../files/options.js';
-import { readFiles } from '../files/read-files.js';
 import { InputError } from '../market/errors.js';
-import { TickBuilder } from '../market/tick-builder.js';
 import type { TickBatch } from '../market/ticks.js';
+import { warmUpTicks } from './warm-up.js';
 
 export interface Past {
   readonly journal?: Journal;
@@ -44,18 +43,7 @@ export async function* pastTicks(
   if (journal) {
     for await (const batch of joinBatches(recovered(journal), { options: {}, symbols }))
       yield { ...batch, warmUp: true, recovered: true };
-    if (journaledUs.length > 0) intake.gap({ reason: 'the server was not running' });
+    if (journaledUs.length > 0) intake.losses.restarted('the server was not running');
   }
-  if (warmUp.length === 0) return;
-
-  const builder = new TickBuilder(settings.zone, symbols);
-  for await (const batch of readFiles(warmUp, { ...readOptions, symbols: undefined })) {
-    const ids = batch.symbols.map((name) => (feed.carries(name) ? symbols.idOf(name) : -1));
-    for (let tick = 0; tick < batch.length; tick++) {
-      const id = ids[batch.symbolId[tick]];
-      // No tick counts twice, so the same command line serves for a restart.
-      if (id >= 0 && !(batch.timeUs[tick] <= journaledUs[id])) builder.addFrom(batch, tick, id);
-    }
-    if (builder.length > 0) yield { ...builder.take(), warmUp: true };
-  }
+  if (warmUp.length > 0) yield* warmUpTicks(feed, warmUp, readOptions, journaledUs);
 }

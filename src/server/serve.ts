@@ -69,7 +69,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   let journal: Journal | undefined;
   let values: ValueOutput | undefined;
   let isStopping = false;
-  metrics.add('queued_ticks', 'Ticks waiting for the engine', () => feed.intake.queuedTicks);
+  metrics.add('queued_ticks', 'Ticks waiting for the engine', () => feed.intake.queue.ticks);
   metrics.add('queue_full_total', 'Times that the sockets were paused for a full queue', () => feed.pauses);
   metrics.add('journal_bytes_total', 'Bytes written to the journal', () => journal?.writtenBytes ?? 0);
 

@@ -1,3 +1,4 @@
+import { OLD_QUOTE_US } from '../market/lateness.js';
 import type { TickBatch, VenueGap } from '../market/ticks.js';
 import { US_PER_MINUTE } from '../market/time.js';
 
@@ -6,18 +7,25 @@ export class GapMemory {
   private undated: VenueGap[] = [];
   private wholeFeedUs = Number.NEGATIVE_INFINITY;
   private readonly bySymbolUs = new Map<string, number>();
+  /** Gaps of one symbol that its next trade may still disprove, by a gap of no trades. */
+  private readonly presumedUs = new Map<string, number>();
 
-  add({ gaps = [], length, timeUs }: TickBatch): void {
+  add({ gaps = [], missed = [], length, timeUs }: TickBatch): void {
     this.undated.push(...gaps);
     if (length === 0) return;
-    for (const { symbol } of this.undated.splice(0)) {
-      if (symbol === undefined) this.wholeFeedUs = timeUs[0];
-      else this.bySymbolUs.set(symbol, timeUs[0]);
+    // That tick may be a late report, from well before the end of what was missed.
+    const endUs = missed.reduce((latestUs, { toUs }) => (toUs - latestUs > OLD_QUOTE_US ? toUs : latestUs), timeUs[0]);
+    for (const { symbol, missedTrades } of this.undated.splice(0)) {
+      if (symbol === undefined) this.wholeFeedUs = endUs;
+      else if (missedTrades === 0) this.presumedUs.delete(symbol);
+      else (missedTrades === undefined ? this.presumedUs : this.bySymbolUs).set(symbol, timeUs[0]);
     }
   }
 
   hadGapInLastMinute(symbol: string, clockUs: number): boolean {
-    const ownUs = this.bySymbolUs.size > 0 ? this.bySymbolUs.get(symbol) : undefined;
-    return clockUs - Math.max(this.wholeFeedUs, ownUs ?? this.wholeFeedUs) < US_PER_MINUTE;
+    const { wholeFeedUs, bySymbolUs, presumedUs } = this;
+    const ownUs = bySymbolUs.size > 0 ? bySymbolUs.get(symbol) : undefined;
+    const maybeUs = presumedUs.size > 0 ? presumedUs.get(symbol) : undefined;
+    return clockUs - Math.max(wholeFeedUs, ownUs ?? wholeFeedUs, maybeUs ?? wholeFeedUs) < US_PER_MINUTE;
   }
 }

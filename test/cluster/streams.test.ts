@@ -113,8 +113,8 @@ test('a message past the limit of the broker is refused, not tried for ever', as
 
 test('a newer format and a foreign message are refused', () => {
   const newer = stored('ticks');
-  newer[4] = 2;
-  expect(() => unseal('ticks', newer, 'It')).toThrow(/format 2, .* upgrade/);
+  newer[4] = 3;
+  expect(() => unseal('ticks', newer, 'It')).toThrow(/format 3, .* upgrade/);
   expect(() => unseal('ticks', stored('rows'), 'It')).toThrow("not one of Tickwright's");
 });
 

@@ -86,7 +86,7 @@ describe('a connection', () => {
       holds?.push(batch.backpressure.hold());
     });
     await expect.poll(() => feed.pauses).toBe(1);
-    expect(feed.intake.queuedTicks).toBeLessThan(220_000);
+    expect(feed.intake.queue.ticks).toBeLessThan(220_000);
     for (const release of holds) release();
     holds = undefined;
     await expect.poll(() => ticks).toBe(300_000);

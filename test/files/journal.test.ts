@@ -56,7 +56,7 @@ test('a session VWAP survives a restart, a repeat is still known, and the backte
     { kind: 'venue', reason: 'the server was not running' },
     { vwap: 15 },
   ]);
-  const { rows } = await run(readTicks(journal), { engine: 'cpu', windows: ['session'] });
+  const { rows } = await run(readTicks(journal), { engine: 'cpu', windows: ['session'], onNotice() {} });
   expectSameRows(rows, [...first.of('row'), ...second.of('row')]);
 });
 

@@ -60,12 +60,16 @@ test(`drops, repeats, stalls, junk and kill -9: all published rows are the journ
     await flowing();
     sendFrames(100);
     await flowing();
-    await server.stop(signal);
+    expect((await server.stop(signal)).stderr).toContain('no tick for');
     await client.closed;
     runs.push(client.of('row'));
   }
 
-  const { rows, batches } = await run(readTicks(journal, { onNotice() {} }), { engine: 'cpu', windows: WINDOWS });
+  const { rows, batches } = await run(readTicks(journal, { onNotice() {} }), {
+    engine: 'cpu',
+    windows: WINDOWS,
+    onNotice() {},
+  });
   let end = 0;
   for (const published of runs) {
     const start = rows.findIndex(({ time }) => time === published[0].time);
@@ -79,5 +83,5 @@ test(`drops, repeats, stalls, junk and kill -9: all published rows are the journ
   const skipped = new Set(batches.flatMap(({ counts }) => Object.keys(counts.skipped)));
   expect([...skipped].sort()).toEqual(['bad-row', 'repeated']);
   const reasons = batches.flatMap(({ gaps }) => gaps.map(({ reason }) => reason)).join();
-  for (const words of ['not running', 'no tick for', 'code 1006']) expect(reasons).toContain(words);
+  for (const words of ['not running', 'code 1006']) expect(reasons).toContain(words);
 });

@@ -27,8 +27,8 @@ export async function openBroker(url, options = {}) {
 }
 
 /** A broker and a venue, and functions that start members of a cluster in this process. */
-export async function clusterParts(broker) {
-  const [nats, venue] = [broker ?? (await natsServer()), await scriptedVenue()];
+export async function clusterParts(broker, { isWhole = true } = {}) {
+  const [nats, venue] = [broker ?? (await natsServer()), await scriptedVenue(undefined, { isWhole })];
   const member = (start, defaults) => async (options) => {
     const log = keptLog();
     const server = await start({ nats: [nats.url], port: 0, log, ...defaults, ...options });

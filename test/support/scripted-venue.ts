@@ -10,9 +10,13 @@ import { ticksOf } from './ticks.js';
 
 export const QUICK_RETRIES = { firstRetryMs: 5, longestRetryMs: 20, floodPauseMs: 5 };
 
-/** A WebSocket server on loopback. `script` is called for each connection, with its number from zero. */
-export async function scriptedVenue(script = () => {}, options = {}) {
+/**
+ * A WebSocket server on loopback. `script` is called for each connection, with its number from zero.
+ * With `isWhole`, it says as a replay does that no tick came before its first.
+ */
+export async function scriptedVenue(script = () => {}, { isWhole, ...options } = {}) {
   const server = new WebSocketServer({ host: '127.0.0.1', port: 0, ...options });
+  if (isWhole) server.on('headers', (headers) => headers.push('Tickwright-Replay: from-start'));
   const connections = [];
   server.on('connection', (socket) => {
     const requests = [];
@@ -64,6 +68,7 @@ export function recordFeed(options) {
     ended,
     ticks: () => ticksOf(batches),
     gaps: () => batches.flatMap(({ gaps = [] }) => gaps),
+    missed: () => batches.flatMap(({ missed = [] }) => missed),
     skipped: () => batches.reduce((total, { skipped }) => addCounts(total, skipped), {}),
   };
 }

@@ -36,7 +36,8 @@ async function run(named: string[], flags: Flags): Promise<void> {
   const ticks = (): ReturnType<typeof readFiles> => readFiles(files, { ...readOptions(flags), onNotice: notify });
   // A file that cannot be read is refused now, and not when a client comes.
   let zone: string | undefined;
-  for await ({ zone } of ticks()) break;
+  let missed: readonly unknown[] | undefined;
+  for await ({ zone, missed } of ticks()) break;
   // The zone sets the sessions and the rules' hours, and no protocol carries it.
   const zoneFlag = zone && zone !== VENUES[flags.protocol].zone ? ` --timezone ${zone}` : '';
 
@@ -47,6 +48,8 @@ async function run(named: string[], flags: Flags): Promise<void> {
   const server = await ReplayServer.start({
     ...flags,
     ticks,
+    // A journal may itself have begun late.
+    isCut: flags.from !== undefined || Boolean(missed?.length),
     onError,
     onEnd: (sent) => notify(`Sent all of the input: ${counted(sent, 'tick')}.`),
   });

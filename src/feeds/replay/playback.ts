@@ -1,6 +1,6 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { WebSocket } from 'ws';
-import type { TickBatch } from '../../market/ticks.js';
+import { NO_QUOTE, type TickBatch, TRADE } from '../../market/ticks.js';
 import { US_PER_MS } from '../../market/time.js';
 import type { Speaker } from './speakers.js';
 
@@ -63,9 +63,10 @@ export class Playback {
     const ticks: string[] = [];
     for (const nowMs = performance.now(); this.index < batch.length && ticks.length < MAX_FRAME_TICKS; this.index++) {
       const id = batch.symbolId[this.index];
-      if (!isWanted[id]) continue;
+      const kind = batch.kind[this.index];
+      if (!isWanted[id] || (kind === NO_QUOTE && !speaker.sendsNoQuotes)) continue;
       if (this.waitMs(batch, nowMs) > 0) break;
-      ticks.push(speaker.tick(batch, this.index, ++counts[2 * id + batch.kind[this.index]]));
+      ticks.push(speaker.tick(batch, this.index, ++counts[2 * id + Number(kind !== TRADE)]));
     }
     return ticks;
   }

@@ -4,6 +4,7 @@ import { type WebSocket, WebSocketServer } from 'ws';
 import { isRecord } from '../../market/json.js';
 import type { TickBatch } from '../../market/ticks.js';
 import { LOOPBACK, listen } from '../listen.js';
+import { FROM_START, REPLAY_HEADER } from '../venue.js';
 import type { FeedName } from '../venues/index.js';
 import { Playback } from './playback.js';
 import { SPEAKERS } from './speakers.js';
@@ -15,6 +16,8 @@ export interface ReplayOptions {
   readonly speed: number;
   /** Called anew for each subscription. */
   ticks(): AsyncIterator<TickBatch> | Iterator<TickBatch>;
+  /** The ticks begin after their input's start, so a client lacks what came before them. */
+  readonly isCut?: boolean;
   onEnd?(sentTicks: number): void;
   onError(error: unknown): void;
 }
@@ -35,6 +38,9 @@ export class ReplayServer {
   private readonly interrupted = new Map<string, Playback>();
 
   private constructor(private readonly options: ReplayOptions) {
+    this.sockets.on('headers', (headers) =>
+      headers.push(`${REPLAY_HEADER}: ${this.startsAnew && !options.isCut ? FROM_START : 'midway'}`),
+    );
     this.http.on('upgrade', (request, socket, head) => {
       // Any page in a browser on this machine could otherwise read the files.
       if (request.headers.origin && !/^https?:\/\/(?:localhost|127\.0\.0\.1)(?::\d+)?$/.test(request.headers.origin))
@@ -57,7 +63,13 @@ export class ReplayServer {
     await Promise.all([...this.interrupted.values()].map((playback) => playback.close()));
   }
 
+  /** A handshake comes before the symbols, so while any playback waits, a new client may be its owner. */
+  private get startsAnew(): boolean {
+    return this.interrupted.size === 0;
+  }
+
   private greet(socket: WebSocket): void {
+    const { startsAnew } = this;
     const speaker = SPEAKERS[this.options.protocol]();
     const symbols = new Set<string>();
     let starting: NodeJS.Timeout | undefined;
@@ -73,7 +85,9 @@ export class ReplayServer {
       clearTimeout(starting);
       starting = setTimeout(() => {
         hasStarted = true;
-        this.play(symbols, (playback) => playback.play(socket, speaker), closed).catch(this.options.onError);
+        this.play(symbols, startsAnew, (playback) => playback.play(socket, speaker), closed).catch(
+          this.options.onError,
+        );
       }, speaker.settleMs);
     });
     if (speaker.greeting) socket.send(JSON.stringify(speaker.greeting));
@@ -81,6 +95,7 @@ export class ReplayServer {
 
   private async play(
     symbols: ReadonlySet<string>,
+    startsAnew: boolean,
     send: (playback: Playback) => Promise<boolean>,
     closed: Promise<number>,
   ): Promise<void> {
@@ -88,8 +103,9 @@ export class ReplayServer {
     const wants = (symbol: string): boolean =>
       symbols.has('*') || symbols.has(protocol === 'binance' ? symbol.toLowerCase() : symbol);
     const key = JSON.stringify([...symbols].sort());
-    const playback = this.interrupted.get(key) ?? new Playback(ticks(), wants, speed);
-    this.interrupted.delete(key);
+    const resumed = startsAnew ? undefined : this.interrupted.get(key);
+    const playback = resumed ?? new Playback(ticks(), wants, speed);
+    if (resumed) this.interrupted.delete(key);
     const sentBefore = playback.sentTicks;
     if ((await send(playback)) && (sentBefore === 0 || playback.sentTicks > sentBefore)) onEnd?.(playback.sentTicks);
     const isOver = (await closed) === NORMAL_CLOSURE || !this.http.listening;

@@ -1,6 +1,6 @@
 import { isRecord } from '../../market/json.js';
 import { tickAt } from '../../market/tick-objects.js';
-import { type TickBatch, TRADE } from '../../market/ticks.js';
+import { exchangeName, NO_QUOTE, type TickBatch, TRADE } from '../../market/ticks.js';
 import { formatTime, US_PER_MS } from '../../market/time.js';
 import type { Message } from '../venue.js';
 import type { FeedName } from '../venues/index.js';
@@ -10,6 +10,8 @@ export interface Speaker {
   readonly greeting?: unknown;
   /** A frame holds a list of ticks, not just one. */
   readonly sendsLists: boolean;
+  /** It can say that a quote is not firm. Other protocols leave such a tick out. */
+  readonly sendsNoQuotes: boolean;
   /** Subscribing takes several messages, so the ticks start only this long after the last. */
   readonly settleMs: number;
   /** The replies to a client's message, and the symbols that it subscribes to. */
@@ -23,6 +25,7 @@ const texts = (list: unknown): string[] => (Array.isArray(list) ? list.map(Strin
 function fieldsAt(batch: TickBatch, index: number) {
   return {
     isTrade: batch.kind[index] === TRADE,
+    isFirm: batch.kind[index] !== NO_QUOTE,
     symbol: JSON.stringify(batch.symbols[batch.symbolId[index]]),
     timeUs: batch.timeUs[index],
     price: batch.price[index],
@@ -35,6 +38,7 @@ function fieldsAt(batch: TickBatch, index: number) {
 const alpaca = (): Speaker => ({
   greeting: [{ T: 'success', msg: 'connected' }],
   sendsLists: true,
+  sendsNoQuotes: true,
   settleMs: 20,
   answer({ action, trades, quotes }) {
     if (action === 'auth') return { replies: [[{ T: 'success', msg: 'authenticated' }]] };
@@ -45,18 +49,20 @@ const alpaca = (): Speaker => ({
     };
   },
   tick(batch, index, id) {
-    const { isTrade, symbol, timeUs, price, size, bid, bidSize } = fieldsAt(batch, index);
+    const { isTrade, isFirm, symbol, timeUs, price, size, bid, bidSize } = fieldsAt(batch, index);
     const ending = `"t":"${formatTime(timeUs)}","z":"C"}`;
     if (isTrade) return `{"T":"t","S":${symbol},"i":${id},"x":"V","p":${price},"s":${size},"c":["@"],${ending}`;
-    return `{"T":"q","S":${symbol},"bx":"V","bp":${bid},"bs":${bidSize},"ax":"V","ap":${price},"as":${size},"c":["R"],${ending}`;
+    return `{"T":"q","S":${symbol},"bx":"V","bp":${bid},"bs":${bidSize},"ax":"V","ap":${price},"as":${size},"c":["${isFirm ? 'R' : 'N'}"],${ending}`;
   },
 });
 
+const MASSIVE_NOT_FIRM = 20;
 const massiveStatus = (status: string, message: string): object => ({ ev: 'status', status, message });
 
 const massive = (): Speaker => ({
   greeting: [massiveStatus('connected', 'Connected Successfully')],
   sendsLists: true,
+  sendsNoQuotes: true,
   settleMs: 20,
   answer({ action, params }) {
     if (action === 'auth') return { replies: [[massiveStatus('auth_success', 'authenticated')]] };
@@ -67,16 +73,18 @@ const massive = (): Speaker => ({
     };
   },
   tick(batch, index, id) {
-    const { isTrade, symbol, timeUs, price, size, bid, bidSize } = fieldsAt(batch, index);
+    const { isTrade, isFirm, symbol, timeUs, price, size, bid, bidSize } = fieldsAt(batch, index);
     const ending = `"t":${Math.floor(timeUs / US_PER_MS)},"q":${id},"z":3}`;
     if (isTrade)
       return `{"ev":"T","sym":${symbol},"i":"${id}","x":4,"p":${price},"s":${Math.floor(size)},"ds":"${size}",${ending}`;
-    return `{"ev":"Q","sym":${symbol},"bx":4,"bp":${bid},"bs":${bidSize},"ax":4,"ap":${price},"as":${size},${ending}`;
+    const condition = isFirm ? '' : `"c":${MASSIVE_NOT_FIRM},`;
+    return `{"ev":"Q","sym":${symbol},${condition}"bx":4,"bp":${bid},"bs":${bidSize},"ax":4,"ap":${price},"as":${size},${ending}`;
   },
 });
 
 const binance = (): Speaker => ({
   sendsLists: false,
+  sendsNoQuotes: false,
   settleMs: 800,
   answer({ method, params, id }) {
     if (method !== 'SUBSCRIBE') return { replies: [{ code: 2, msg: 'Invalid request: unknown method', id }] };
@@ -96,6 +104,7 @@ function coinbase(): Speaker {
   let sequence = 0;
   return {
     sendsLists: false,
+    sendsNoQuotes: false,
     settleMs: 400,
     answer({ type, channel, product_ids: products }) {
       if (type !== 'subscribe') return { replies: [{ type: 'error', message: 'failure to subscribe' }] };
@@ -119,6 +128,7 @@ function coinbase(): Speaker {
 const kraken = (): Speaker => ({
   greeting: { channel: 'status', type: 'update', data: [{ version: '2.0.10', system: 'online', api_version: 'v2' }] },
   sendsLists: false,
+  sendsNoQuotes: false,
   settleMs: 50,
   answer({ method, params, req_id }) {
     if (method === 'ping') return { replies: [{ method: 'pong', req_id }] };
@@ -146,10 +156,15 @@ const kraken = (): Speaker => ({
 
 const json = (): Speaker => ({
   sendsLists: true,
+  sendsNoQuotes: true,
   settleMs: 0,
   answer: ({ symbols }) => ({ replies: [], symbols: texts(symbols ?? ['*']) }),
   tick: (batch, index, id) =>
-    JSON.stringify({ ...tickAt(batch, index), id: batch.kind[index] === TRADE ? id : undefined }),
+    JSON.stringify({
+      ...tickAt(batch, index),
+      id: batch.kind[index] === TRADE ? id : undefined,
+      quoteExchange: exchangeName(batch.exchange[index]) || undefined,
+    }),
 });
 
 export const SPEAKERS: Record<FeedName, () => Speaker> = {

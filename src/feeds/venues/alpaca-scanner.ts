@@ -1,5 +1,6 @@
 import { TimeScanner } from '../../files/text/time-scanner.js';
 import { TokenCache } from '../../files/text/token-cache.js';
+import { lettersLeaveNoQuote } from '../../market/conditions.js';
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN } from '../../market/decimal.js';
 import { symbolField, timeField } from '../../market/tick-objects.js';
 import type { Intake } from '../intake.js';
@@ -9,6 +10,9 @@ const code = (text: string): number => [...text].reduce((key, letter) => (key <<
 const [QUOTE_MARK, BACKSLASH, COLON, COMMA, POINT, ZERO] = [...'"\\:,.0'].map(code);
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [...'[]{}'].map(code);
 const [KEY_TYPE, KEY_SYMBOL, KEY_TIME, KEY_EXCHANGE, KEY_CONDITIONS, TYPE_TRADE, TYPE_QUOTE] = [...'TStxctq'].map(code);
+const [KEY_TAPE, TAPE_C] = [...'zC'].map(code);
+/** What a condition does on tapes A and B. The next bit up says the same of tape C. */
+const [SKIPS_TRADE, LEAVES_NO_QUOTE] = [1, 4];
 const NUMBER_KEYS = ['p', 's', 'i', 'bp', 'bs', 'ap', 'as'];
 const [PRICE, SIZE, ID, BID, BID_SIZE, ASK, ASK_SIZE, IGNORED] = [0, 1, 2, 3, 4, 5, 6, 7];
 const SLOT_BY_KEY = new Uint8Array(1 << 16).fill(IGNORED);
@@ -22,10 +26,10 @@ const UNUSUAL = -1;
 export class AlpacaScanner {
   private readonly symbols: TokenCache;
   private readonly times = new TimeScanner(undefined);
-  private readonly isExcluded: Uint8Array;
+  private readonly effectsByLetter: Uint8Array;
   // Of the message in hand.
   private readonly numbers = new Float64Array(IGNORED + 1);
-  private hasExcludedCondition = false;
+  private effects = 0;
 
   constructor(
     private readonly intake: Intake,
@@ -34,8 +38,11 @@ export class AlpacaScanner {
     this.symbols = new TokenCache((bytes, start, end) =>
       intake.symbols.idOf(symbolField(bytes.toString('utf8', start, end))),
     );
-    this.isExcluded = new Uint8Array(128).map((_, letter) =>
-      Number(intake.conditions.excludesLetters([String.fromCharCode(letter)])),
+    const effectsOf = (letter: string, isTapeC: boolean): number =>
+      (intake.conditions.excludesLetters(letter, isTapeC) ? SKIPS_TRADE : 0) |
+      (lettersLeaveNoQuote(letter, isTapeC) ? LEAVES_NO_QUOTE : 0);
+    this.effectsByLetter = new Uint8Array(128).map(
+      (_, byte) => effectsOf(String.fromCharCode(byte), false) | (effectsOf(String.fromCharCode(byte), true) << 1),
     );
   }
 
@@ -61,8 +68,8 @@ export class AlpacaScanner {
     if (frame[start] !== OPEN_OBJECT) return UNUSUAL;
     const { numbers } = this;
     for (let slot = 0; slot < IGNORED; slot++) numbers[slot] = slot === ID ? Number.NaN : 0;
-    this.hasExcludedCondition = false;
-    let [type, exchange, symbolStart, symbolEnd, hasTime] = [0, 0, 0, 0, false];
+    this.effects = 0;
+    let [type, exchange, tape, symbolStart, symbolEnd, hasTime] = [0, 0, 0, 0, 0, false];
     let at = start;
     do {
       if (frame[++at] !== QUOTE_MARK) return UNUSUAL;
@@ -84,13 +91,17 @@ export class AlpacaScanner {
         } else if (end !== at + 1) return UNUSUAL;
         else if (key === KEY_TYPE) type = frame[at];
         else if (key === KEY_EXCHANGE) exchange = frame[at];
+        else if (key === KEY_TAPE) tape = frame[at];
         at = end === UNUSUAL ? end : end + 1;
       }
     } while (at !== UNUSUAL && frame[at] === COMMA);
     if (at === UNUSUAL || frame[at] !== CLOSE_OBJECT || !hasTime || symbolEnd === 0) return UNUSUAL;
     if (at + 2 < frame.length && (frame[at + 1] !== COMMA || frame[at + 2] !== OPEN_OBJECT)) return UNUSUAL;
     if (type !== TYPE_QUOTE && (type !== TYPE_TRADE || exchange === 0)) return UNUSUAL;
-    if (type === TYPE_TRADE && this.hasExcludedCondition) this.intake.skip('sale-condition');
+    const effects = tape === TAPE_C ? this.effects >> 1 : this.effects;
+    if (type === TYPE_TRADE && effects & SKIPS_TRADE) this.intake.skip('sale-condition');
+    else if (type === TYPE_QUOTE && effects & LEAVES_NO_QUOTE)
+      this.intake.addNoQuote(this.symbols.valueOf(frame, view, symbolStart, symbolEnd), this.times.timeUs);
     else this.add(type, this.symbols.valueOf(frame, view, symbolStart, symbolEnd), exchange);
     return at + 2;
   }
@@ -124,12 +135,12 @@ export class AlpacaScanner {
 
   private conditions(frame: Buffer, start: number): number {
     if (frame[start] !== OPEN_LIST) return UNUSUAL;
-    this.hasExcludedCondition = false;
+    this.effects = 0;
     if (frame[start + 1] === CLOSE_LIST) return start + 2;
     let at = start;
     do {
       if (frame[at + 1] !== QUOTE_MARK || endOfText(frame, at + 2) !== at + 3) return UNUSUAL;
-      this.hasExcludedCondition ||= this.isExcluded[frame[at + 2]] === 1;
+      this.effects |= this.effectsByLetter[frame[at + 2]];
       at += 4;
     } while (frame[at] === COMMA);
     return frame[at] === CLOSE_LIST ? at + 1 : UNUSUAL;

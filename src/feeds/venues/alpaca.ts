@@ -1,3 +1,4 @@
+import { lettersLeaveNoQuote } from '../../market/conditions.js';
 import { quoted } from '../../market/errors.js';
 import { NEW_YORK } from '../../market/zone.js';
 import { tradeIdOf } from '../intake.js';
@@ -28,9 +29,13 @@ export const alpaca: Venue = {
     link.send({ action: 'auth', key: keys[0], secret: keys[1] });
     return (message) => {
       const { T: type, S: symbol, t: time } = message;
-      if (type === 'q') intake.quote(symbol, time, message.bp, message.bs, message.ap, message.as);
-      else if (type === 't') {
-        if (Array.isArray(message.c) && intake.conditions.excludesLetters(message.c)) intake.skip('sale-condition');
+      const conditions = Array.isArray(message.c) ? message.c : [];
+      const isTapeC = message.z === 'C';
+      if (type === 'q') {
+        if (lettersLeaveNoQuote(conditions, isTapeC)) intake.noQuote(symbol, time);
+        else intake.quote(symbol, time, message.bp, message.bs, message.ap, message.as);
+      } else if (type === 't') {
+        if (intake.conditions.excludesLetters(conditions, isTapeC)) intake.skip('sale-condition');
         else intake.trade(symbol, time, message.p, message.s, idOf(message));
       } else if (type === 'c' || type === 'x') intake.skip('corrected');
       else if (type === 'subscription') link.subscribed();

@@ -14,6 +14,7 @@ export const coinbase: Venue = {
   // Eight messages a second without a key.
   sendPauseMs: 150,
   countsTrades: true,
+  sendsSnapshots: true,
   start(link) {
     const { intake } = link;
     let lastSequence = Number.NaN;
@@ -35,9 +36,11 @@ export const coinbase: Venue = {
       else if (message.channel === 'market_trades') {
         // They come newest first. A snapshot's past trades fill the hole that a reconnection leaves.
         const trades = events.flatMap((event) => messagesIn(event.trades)).reverse();
-        for (const trade of trades.sort((a, b) => Number(a.trade_id) - Number(b.trade_id))) {
-          intake.trade(trade.product_id, trade.time, trade.price, trade.size, tradeIdOf(trade.trade_id));
-        }
+        const isSnapshot = events.some(({ type }) => type === 'snapshot');
+        intake.trades(isSnapshot, () => {
+          for (const trade of trades.sort((a, b) => Number(a.trade_id) - Number(b.trade_id)))
+            intake.trade(trade.product_id, trade.time, trade.price, trade.size, tradeIdOf(trade.trade_id));
+        });
       } else if (message.channel === 'ticker') {
         for (const ticker of events.flatMap((event) => messagesIn(event.tickers))) {
           const { product_id, best_bid, best_bid_quantity, best_ask, best_ask_quantity } = ticker;

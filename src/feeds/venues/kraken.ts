@@ -14,6 +14,7 @@ export const kraken: Venue = {
   zone: UTC,
   defaultUrl: 'wss://ws.kraken.com/v2',
   countsTrades: true,
+  sendsSnapshots: true,
   start(link) {
     const { intake } = link;
     const refused = new Set<string>();
@@ -26,8 +27,10 @@ export const kraken: Venue = {
       const items = messagesIn(message.data);
       const error = String(message.error ?? message.Error ?? '');
       if (message.channel === 'trade') {
-        for (const trade of items)
-          intake.trade(trade.symbol, trade.timestamp, trade.price, trade.qty, tradeIdOf(trade.trade_id));
+        intake.trades(message.type === 'snapshot', () => {
+          for (const trade of items)
+            intake.trade(trade.symbol, trade.timestamp, trade.price, trade.qty, tradeIdOf(trade.trade_id));
+        });
       } else if (message.channel === 'ticker') {
         for (const quote of items)
           intake.quote(quote.symbol, quote.timestamp, quote.bid, quote.bid_qty, quote.ask, quote.ask_qty);

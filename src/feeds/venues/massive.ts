@@ -1,3 +1,4 @@
+import { massiveIdsLeaveNoQuote } from '../../market/conditions.js';
 import { quoted } from '../../market/errors.js';
 import { NEW_YORK } from '../../market/zone.js';
 import { tradeIdOf } from '../intake.js';
@@ -21,8 +22,10 @@ export const massive: Venue = {
     link.send({ action: 'auth', params: link.keys[0] });
     return (message) => {
       const { ev: type, sym: symbol, t: time } = message;
-      if (type === 'Q') intake.quote(symbol, time, message.bp, message.bs, message.ap, message.as);
-      else if (type === 'T') {
+      if (type === 'Q') {
+        if (massiveIdsLeaveNoQuote(Array.isArray(message.c) ? message.c : [message.c])) intake.noQuote(symbol, time);
+        else intake.quote(symbol, time, message.bp, message.bs, message.ap, message.as);
+      } else if (type === 'T') {
         if (Array.isArray(message.c) && intake.conditions.excludesMassiveIds(message.c)) intake.skip('sale-condition');
         // `s` drops fractions of a share.
         else intake.trade(symbol, time, message.p, message.ds ?? message.s, tradeIdOf(message.q ?? message.i));

@@ -15,11 +15,16 @@ const MAX_KEPT_TICKS = 2_000_000;
 /** What the open files' blocks share between them. */
 const BLOCK_BUDGET_BYTES = 16 << 20;
 
+export interface SurveyListener {
+  /** Receives every file's own batches, before the first merged one. */
+  readonly onSurveyed?: (input: Input, batch: TickBatch) => void;
+}
+
 /** Several files as one stream. Each is read twice: to survey its order, and then to merge it. */
 export async function* readMerged(
   inputs: readonly Input[],
   shared: Omit<Reading, 'label'>,
-  { ties: tieRule = 'trades-first', onTies }: ReadOptions,
+  { ties: tieRule = 'trades-first', onTies, onSurveyed }: ReadOptions & SurveyListener,
 ): AsyncGenerator<TickBatch> {
   const zones = new Set<string>();
   const files: MergeFile[] = [];
@@ -35,6 +40,7 @@ export async function* readMerged(
     let kept: TickBatch[] | undefined = [];
     for await (const batch of readInput(input, { ...shared, label })) {
       survey.add(batch);
+      onSurveyed?.(input, batch);
       addCounts(skipped, batch.skipped);
       zones.add(batch.zone as string);
       if (keptTicks + survey.tickCount > MAX_KEPT_TICKS && sizeBytes !== undefined) kept = undefined;

@@ -1,0 +1,81 @@
+import type { SymbolTable } from '../market/symbols.js';
+import { TickBuilder } from '../market/tick-builder.js';
+import { type MissedSpan, QUOTE, type SkipReason, type TickBatch, TRADE, type VenueGap } from '../market/ticks.js';
+import type { FeedTick } from './feed-tick.js';
+
+const MAX_BATCH_TICKS = 16_384;
+
+/** A feed's batches on their way out. Gaps and spans lie between two, so that every stage sees them at the same tick. */
+export class BatchQueue {
+  private readonly builder: TickBuilder;
+  private readonly closed: TickBatch[] = [];
+  private closedTicks = 0;
+  private gaps: VenueGap[] = [];
+  private spans: MissedSpan[] = [];
+  private readonly tradeIds = new Float64Array(MAX_BATCH_TICKS);
+  private firstArrivalMs = 0;
+
+  constructor(zone: string, symbols: SymbolTable) {
+    this.builder = new TickBuilder(zone, symbols);
+  }
+
+  get ticks(): number {
+    return this.closedTicks + this.builder.length;
+  }
+
+  get hasFullBatch(): boolean {
+    return this.closed.length > 0;
+  }
+
+  get isEmpty(): boolean {
+    return this.closed.length === 0 && this.builder.isEmpty && this.gaps.length + this.spans.length === 0;
+  }
+
+  add(tick: FeedTick): void {
+    const { builder } = this;
+    const { kind, symbolId, timeUs, price, size } = tick;
+    if (builder.length === 0) this.firstArrivalMs = tick.arrivalMs;
+    if (kind === QUOTE) builder.addQuote(symbolId, timeUs, tick.bid, tick.bidSize, price, size, tick.exchange);
+    else if (kind === TRADE) {
+      this.tradeIds[builder.length] = tick.id;
+      builder.addTrade(symbolId, timeUs, price, size);
+    } else builder.addNoQuote(symbolId, timeUs, tick.exchange);
+    if (builder.length === MAX_BATCH_TICKS) this.close();
+  }
+
+  skip(reason: SkipReason, count = 1): void {
+    this.builder.skip(reason, count);
+  }
+
+  gap(gap: VenueGap): void {
+    if (this.builder.length > 0) this.close();
+    this.gaps.push(gap);
+  }
+
+  missed(spans: readonly MissedSpan[]): void {
+    if (spans.length > 0 && this.builder.length > 0) this.close();
+    for (const span of spans) this.spans.push(span);
+  }
+
+  /** The oldest batch. */
+  take(): TickBatch {
+    if (this.closed.length === 0) this.close();
+    const batch = this.closed.shift() as TickBatch;
+    this.closedTicks -= batch.length;
+    return batch;
+  }
+
+  private close(): void {
+    const ticks = this.builder.take();
+    this.closed.push({
+      ...ticks,
+      gaps: this.gaps[0] && this.gaps,
+      missed: this.spans[0] && this.spans,
+      tradeId: this.tradeIds.slice(0, ticks.length),
+      arrivedMs: this.firstArrivalMs,
+      timesChecked: true,
+    });
+    this.closedTicks += ticks.length;
+    [this.gaps, this.spans] = [[], []];
+  }
+}
