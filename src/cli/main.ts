@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { ClosedPipe } from '../files/output/output.js';
 import { hasCode, reasonOf } from '../files/system-errors.js';
 import { InputError, messageOf } from '../market/errors.js';
-import { exit, handleSignals } from './lifetime.js';
+import { exit, handleSignals, isServing } from './lifetime.js';
 import { createProgram } from './program.js';
 
 const [DONE, FAILED, BAD_USAGE] = [0, 1, 2];
@@ -26,8 +26,8 @@ handleSignals();
 process.on('uncaughtException', (error) => void exit(report(error)));
 process.stderr.on('error', () => {});
 process.stdout.on('error', (error) => {
-  // A server's subscribers must not lose their feed because its terminal's reader has gone.
-  if (!hasCode(error, 'EPIPE')) void exit(report(new Error(`Cannot write standard output: ${reasonOf(error)}.`)));
+  if (!hasCode(error, 'EPIPE') && !isServing())
+    void exit(report(new Error(`Cannot write standard output: ${reasonOf(error)}.`)));
 });
 await exit(
   await createProgram()

@@ -68,7 +68,7 @@ export interface GapMessage {
 export interface Status extends Partial<EngineInfo> {
   readonly time: string;
   readonly feed: string;
-  readonly state: 'starting' | 'connecting' | 'live' | 'stale' | 'reconnecting' | 'closed';
+  readonly state: 'starting' | 'connecting' | 'live' | 'full' | 'stale' | 'reconnecting' | 'closed';
   /** Why the feed is not live. */
   readonly reason: string | null;
   readonly reconnects: number;

@@ -6,7 +6,7 @@ import { MAX_PART_BYTES, type Stream } from './stream.js';
 
 /** For our header and NATS's own. */
 const OVERHEAD_BYTES = HEADER_BYTES + 128;
-const { StreamWrongLastSequence, StreamWrongLastSequenceUnknown } = JetStreamApiCodes;
+const OUT_OF_TURN = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
 
 /**
  * The one writer of a stream. Each message names the number that it must get, so one that is sent again is
@@ -47,25 +47,31 @@ export class Appender {
 
   private async store(message: Buffer): Promise<void> {
     const { stream, lastSeq } = this;
-    const expect = { lastSequence: lastSeq };
-    const publish = (): Promise<unknown> =>
-      stream.broker.jetstream.publish(stream.name, message, { expect }).catch((error) => {
-        // A replicated stream is still deciding on an earlier attempt.
-        throw hasApiCode(error, StreamWrongLastSequenceUnknown) ? new Error(error.message) : error;
-      });
-    try {
-      await stream.ask('write to', publish);
-    } catch (error) {
-      if (!hasApiCode(error, StreamWrongLastSequence)) throw error;
-      if (!(await stream.message(lastSeq + 1))?.writer.equals(this.writer)) throw await this.refusal();
-    }
+    const refusal = await stream.ask('write to', async (): Promise<unknown> => {
+      try {
+        await stream.broker.jetstream.publish(stream.name, message, { expect: { lastSequence: lastSeq } });
+        return undefined;
+      } catch (error) {
+        if (!OUT_OF_TURN.some((code) => hasApiCode(error, code))) throw error;
+      }
+      // What is thrown here is tried again, so a refusal is returned.
+      const outcome = await this.isStored().catch((error: unknown) => error);
+      // A replicated stream counts an earlier try against this one, even before it has stored that.
+      if (outcome === false) throw new Error('an earlier try is not yet stored');
+      return outcome === true ? undefined : outcome;
+    });
+    if (refusal) throw refusal;
     this.lastSeq++;
   }
 
-  private async refusal(): Promise<Error> {
-    const { stream } = this;
-    if ((await stream.state()).last_seq < this.lastSeq) return stream.lostMessages();
+  /** Whether the stream has the next message. It throws if that can no longer be this writer's. */
+  private async isStored(): Promise<boolean> {
+    const { stream, lastSeq } = this;
+    const { last_seq: storedSeq } = await stream.state();
+    if (storedSeq < lastSeq) throw stream.lostMessages();
+    if (storedSeq === lastSeq) return false;
+    if ((await stream.message(lastSeq + 1))?.writer.equals(this.writer)) return true;
     const role = stream.kind === 'ticks' ? 'ingest' : 'worker';
-    return new Error(`Another ${role} has taken partition ${stream.partition}, so this one stops; run one for each.`);
+    throw new Error(`Another ${role} has taken partition ${stream.partition}, so this one stops; run one for each.`);
   }
 }

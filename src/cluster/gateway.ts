@@ -14,6 +14,7 @@ import { Broker, type BrokerOptions, checkedName } from './broker.js';
 import { claim } from './claims.js';
 import { measureLag } from './lag.js';
 import { followMembers } from './members.js';
+import { placeIn, writeMissingRows } from './missing-rows.js';
 import { parsePartitions } from './partitions.js';
 import { readRecords, type StoredRecord } from './reader.js';
 import { type Computation, type Layout, Registry } from './registry.js';
@@ -95,7 +96,7 @@ class Gateway {
       prepare: async () => {},
       run: () => {
         hasRun = true;
-        return this.run();
+        return this.run(!progress);
       },
       stop() {
         broker.losePatience();
@@ -112,9 +113,10 @@ class Gateway {
     });
   }
 
-  private async run(): Promise<void> {
-    const { broker, station, streams } = this;
+  private async run(isFresh: boolean): Promise<void> {
+    const { broker, station, streams, symbols } = this;
     const { signal } = this.stopping;
+    await writeMissingRows(station, { streams, throughSeqs: this.pastSeqs, isFresh, symbols, signal });
     await this.save();
     const arrivals = streams.map((stream, partition) => {
       const reading = { afterSeq: this.doneSeqs[partition], signal, streamCount: streams.length };
@@ -134,28 +136,30 @@ class Gateway {
     for (const { seq, bytes, missed } of records) {
       const record = decodeRows(bytes, this.symbols);
       const parcels = record.alerts.map((alert) => ({ ...station.dispatcher.pack(alert), raisedMs: record.raisedMs }));
-      if (missed > 0)
-        await this.publishGap(record, `rows of partition ${partition} expired before the gateway read them`);
+      if (missed > 0) this.publishGap(record, `rows of partition ${partition} expired before the gateway read them`);
       if (seq <= this.pastSeqs[partition]) for (const parcel of parcels) station.dispatcher.send(parcel);
-      else if (await this.hasOwnWindows(record)) await station.publish(this.asOneMarket(record, partition), parcels);
+      else {
+        if (await this.hasOwnWindows(record)) station.publish(this.asOneMarket(record, partition), parcels);
+        await station.writeRows({ ...record, warmUp: false }, placeIn(this.streams[partition], seq));
+      }
       this.doneSeqs[partition] = seq;
     }
     // Sockets get their turn even while a backlog is worked off.
     await nextTurn();
   }
 
-  /** Rows from before a change of windows are passed over. A change after this run's start ends the run. */
+  /** Rows from before a change of windows are kept off the feed. A change after this run's start ends the run. */
   private async hasOwnWindows(record: RowRecord): Promise<boolean> {
     const own = this.computation.windows.join();
     if (record.windows.map(({ window }) => window).join() === own) return true;
     if ((await this.registry.get('computation'))?.windows.join() !== own)
       throw new Error('The workers now compute other windows; start the gateway again.');
-    if (!this.isSkipping) await this.publishGap(record, 'rows of earlier windows were passed over');
+    if (!this.isSkipping) this.publishGap(record, 'rows of earlier windows were passed over');
     this.isSkipping = true;
     return false;
   }
 
-  private publishGap(record: RowRecord, reason: string): Promise<void> {
+  private publishGap(record: RowRecord, reason: string): void {
     const counts = { trades: 0, offers: 0, otherQuotes: 0, late: 0, newSymbols: 0, skipped: {} };
     const nothing = {
       length: 0,
@@ -166,7 +170,7 @@ class Gateway {
       checked: 0,
       counts,
     };
-    return this.station.publish({ ...record, ...nothing, gaps: [{ reason }], warmUp: false }, []);
+    this.station.publish({ ...record, ...nothing, gaps: [{ reason }], warmUp: false }, []);
   }
 
   private asOneMarket(record: RowRecord, partition: number): Parameters<Station['publish']>[0] {

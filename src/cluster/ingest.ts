@@ -78,7 +78,15 @@ async function run(
   const source = { name: options.feed, reconnects: () => feed.reconnects };
   const station = new Station({ ...options, port: options.port ?? DEFAULT_PORT, log: broker.log }, [], [], source);
   const jobs = partitions.map((partition) => `ingest.${partition}` as const);
-  await claim(broker, jobs, 'give each its own --partitions', () => report);
+  await claim(
+    broker,
+    jobs,
+    'give each its own --partitions',
+    (): IngestReport =>
+      station.health.state === 'full'
+        ? { ...report, state: 'full', reason: station.health.reason ?? undefined }
+        : report,
+  );
   const appenders = await Promise.all(
     partitions.map((partition) => Appender.open(new Stream(broker, 'ticks', partition))),
   );
@@ -97,6 +105,7 @@ async function run(
   async function store(batch: TickBatch): Promise<void> {
     await Promise.all(splitter.split(batch).map((record, index) => record && appenders[index].append(record)));
     const { gaps = [] } = batch;
+    health.countSymbols(batch.symbols.length);
     health.totals.add({
       counts: countsOf(batch, health.totals.symbols),
       gaps,

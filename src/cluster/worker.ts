@@ -5,6 +5,7 @@ import { resolveSettings } from '../engine/settings.js';
 import { planWindows } from '../engine/window-plan.js';
 import { InputError } from '../market/errors.js';
 import type { RowBatch } from '../market/rows.js';
+import { SymbolTable } from '../market/symbols.js';
 import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
 import { pacedMap } from '../pipeline/paced-map.js';
 import { pulled } from '../pipeline/pulled.js';
@@ -17,10 +18,11 @@ import { Appender } from './appender.js';
 import { Broker, type BrokerOptions } from './broker.js';
 import { claim, whoHas } from './claims.js';
 import { measureLag } from './lag.js';
+import { placeIn, writeMissingRows } from './missing-rows.js';
 import { partitionTicks, type StreamBatch } from './partition-ticks.js';
 import { parsePartitions } from './partitions.js';
 import { type Computation, Registry } from './registry.js';
-import { RowEncoder } from './row-records.js';
+import { decodeRows, RowEncoder } from './row-records.js';
 import { Stream } from './stream.js';
 
 export interface WorkerOptions
@@ -84,8 +86,8 @@ class Worker {
   private readonly rebuilding: Set<number>;
   private readonly tickStreams: readonly Stream[];
   private readonly doneSeqs: number[];
-  /** The row file takes one write at a time. */
-  private publishing: Promise<void> = Promise.resolve();
+  /** Each partition numbers its own symbols, and the feed and the row file need one numbering for all. */
+  private readonly symbols = new SymbolTable();
 
   constructor(
     private readonly broker: Broker,
@@ -117,7 +119,11 @@ class Worker {
     broker.onChange.add(this.showState);
     return station.start({
       prepare: announce,
-      run: () => lastValueFrom(this.runFrom(0, appenders), { defaultValue: undefined }),
+      run: async () => {
+        const [streams, throughSeqs] = [appenders.map(({ stream }) => stream), appenders.map(({ lastSeq }) => lastSeq)];
+        await writeMissingRows(station, { streams, throughSeqs, symbols: this.symbols, signal: stopping.signal });
+        await lastValueFrom(this.runFrom(0, appenders), { defaultValue: undefined });
+      },
       stop() {
         broker.losePatience();
         stopping.abort();
@@ -184,14 +190,15 @@ class Worker {
       const { seq } = batch.ticks as StreamBatch;
       const alerts = [...bargainAlerts(batch), ...station.healthAlerts.ofBatch(batch)];
       symbolCount += batch.counts.newSymbols;
-      if (!batch.warmUp)
-        await appender.append(encoder.encode(batch, { alerts, raisedMs: Date.now(), symbolCount }), seq);
+      const record = batch.warmUp ? undefined : encoder.encode(batch, { alerts, raisedMs: Date.now(), symbolCount });
+      if (record) await appender.append(record, seq);
       this.doneSeqs[index] = seq;
       const parcels = alerts.map((alert) => station.dispatcher.pack(alert));
       // One partition's device may have failed and not another's; the status shows the worse.
       const computedBy = station.health.engine?.engine === 'cpu' ? station.health.engine : batch.computedBy;
-      this.publishing = this.publishing.then(() => station.publish({ ...batch, computedBy }, parcels));
-      await this.publishing;
+      const rows = { ...(record ? decodeRows(record, this.symbols) : batch), warmUp: batch.warmUp, computedBy };
+      station.publish(rows, parcels);
+      if (record) await station.writeRows(rows, placeIn(appender.stream, appender.lastSeq));
     };
   }
 

@@ -10,16 +10,24 @@ interface Description extends Pick<TickBatch, 'length' | 'zone' | 'skipped' | 'g
   readonly newSymbols: readonly string[];
   /** What has to be stored with these ticks or not at all, such as the alerts that they raised. */
   readonly notes?: readonly unknown[];
+  /** In the first record of a journal's segment: the latest time of any tick or span in the segments before. */
+  readonly earlierUs?: number;
 }
 
-export interface DecodedBatch extends Omit<TickBatch, 'symbols'>, Pick<Description, 'newSymbols' | 'notes'> {}
+export interface DecodedBatch
+  extends Omit<TickBatch, 'symbols'>,
+    Pick<Description, 'newSymbols' | 'notes' | 'earlierUs'> {}
 
 export function bytesOf(array: ArrayBufferView): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }
 
 /** `knownSymbols` is how many of the batch's symbols the reader already has. */
-export function encodeBatch(batch: TickBatch, knownSymbols: number, notes?: readonly unknown[]): Buffer {
+export function encodeBatch(
+  batch: TickBatch,
+  knownSymbols: number,
+  { notes, earlierUs }: Pick<Description, 'notes' | 'earlierUs'> = {},
+): Buffer {
   const { length, zone, skipped, gaps, missed, warmUp, tradeId } = batch;
   const newSymbols = batch.symbols.slice(knownSymbols);
   const description: Description = {
@@ -30,6 +38,7 @@ export function encodeBatch(batch: TickBatch, knownSymbols: number, notes?: read
     missed,
     warmUp,
     notes: notes?.length ? notes : undefined,
+    earlierUs,
     newSymbols,
   };
   const text = Buffer.from(JSON.stringify(description));

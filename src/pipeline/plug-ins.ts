@@ -1,9 +1,9 @@
 import type { Engine } from '../engine/engine.js';
 import type { Settings } from '../engine/settings.js';
-import type { TableWriter } from '../files/output/table-writer.js';
+import { openLiveOutput } from '../files/output/live/live-output.js';
 import { IndicatorSet, resolveSeries } from '../indicators/indicator-set.js';
 import type { PlugInOptions } from '../indicators/options.js';
-import { appendValuesTo, requireSeries } from '../indicators/value-file.js';
+import { requireSeries } from '../indicators/value-file.js';
 import { ValueTable } from '../indicators/value-table.js';
 import type { RowBatch } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
@@ -35,9 +35,10 @@ export async function withPlugIns(
   const finder = new SignalFinder(rules, ruleHours, valueRules.allows);
   const table = new ValueTable(series);
   const set = await IndicatorSet.open(series, settings, engine.info, valueRules.decisive);
-  const file: TableWriter | undefined = path === undefined ? undefined : await appendValuesTo(path, table);
+  const file =
+    path === undefined ? undefined : await openLiveOutput(path, table.schema, { onNotice: settings.onNotice });
   let committing: Promise<void> | undefined;
-  const finish = async (): Promise<void> => (committing ??= file?.commit());
+  const finish = async (): Promise<void> => (committing ??= file?.close());
   return {
     async process(ticks) {
       const values = await set.process(ticks);

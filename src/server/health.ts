@@ -1,5 +1,7 @@
 import type { Status } from '../client/protocol.js';
+import { count } from '../market/counts.js';
 import type { EngineInfo, RowBatch } from '../market/rows.js';
+import { MAX_SYMBOLS } from '../market/symbols.js';
 import { formatTime, US_PER_MS } from '../market/time.js';
 import { Totals } from '../market/totals.js';
 import type { Hub } from './hub.js';
@@ -7,6 +9,7 @@ import type { Log } from './log.js';
 
 const STATUS_INTERVAL_MS = 1000;
 const KEPT_NOTICES = 5;
+const FULL_REASON = `it has had the limit of ${count(MAX_SYMBOLS)} symbols, and skips the ticks of new ones; a restart forgets those whose ticks are no longer kept`;
 /** Among fewer, a single crossed quote would be a large share. */
 const OFFERS_JUDGED = 200;
 
@@ -23,7 +26,8 @@ export class Health {
   marketUs = Number.NaN;
   engine: EngineInfo | undefined;
   state: Status['state'] = 'starting';
-  private reason: string | null = null;
+  reason: string | null = null;
+  private isFull = false;
   private notices: string[] = [];
   private hasToldOfCrossed = false;
   private lastTickMs: number | undefined;
@@ -51,11 +55,22 @@ export class Health {
   }
 
   setState(state: Status['state'], reason?: string): void {
+    if (state === 'live' && this.isFull) {
+      this.setState('full', FULL_REASON);
+      return;
+    }
     if (state === this.state && reason === undefined) return;
     [this.state, this.reason] = [state, reason ?? null];
     const text = `The ${this.feed.name} feed is ${state}${reason ? `: ${reason}` : ''}.`;
     this.log[reason ? 'warn' : 'info']({ feed: this.feed.name, state }, text);
     this.publish();
+  }
+
+  /** A run that can take no new symbol goes on for those that it has, but is not `live`. */
+  countSymbols(symbolCount: number): void {
+    if (this.isFull || symbolCount < MAX_SYMBOLS) return;
+    this.isFull = true;
+    if (this.state === 'live') this.setState('live');
   }
 
   add(batch: Counted): void {

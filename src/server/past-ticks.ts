@@ -2,6 +2,7 @@ import { withRoom } from '../engine/scratch.js';
 import type { LiveFeed } from '../feeds/live-feed.js';
 import type { Journal } from '../files/journal/journal.js';
 import { joinBatches } from '../files/journal/journal-input.js';
+import type { JournalBatch } from '../files/journal/record.js';
 import type { ReadOptions } from '../files/options.js';
 import { InputError } from '../market/errors.js';
 import type { TickBatch } from '../market/ticks.js';
@@ -9,6 +10,8 @@ import { warmUpTicks } from './warm-up.js';
 
 export interface Past {
   readonly journal?: Journal;
+  /** Outputs lack the rows of the journal's records after these, so those records are more than a warm-up. */
+  readonly writtenPositions: readonly number[];
   readonly warmUp?: readonly string[];
   readonly readOptions?: ReadOptions;
   /** Receives what was stored with the journal's batches. */
@@ -18,12 +21,12 @@ export interface Past {
 /** What fills the windows before a feed starts: the journal, and then whatever the warm-up files add to it. */
 export async function* pastTicks(
   feed: LiveFeed,
-  { journal, warmUp = [], readOptions, onNote }: Past,
+  { journal, writtenPositions, warmUp = [], readOptions, onNote }: Past,
 ): AsyncGenerator<TickBatch> {
   const { symbols, intake, settings } = feed;
   let journaledUs = new Float64Array(0);
 
-  async function* recovered(from: Journal): AsyncGenerator<TickBatch> {
+  async function* recovered(from: Journal): AsyncGenerator<JournalBatch> {
     for await (const batch of from.recover(symbols)) {
       if (batch.zone !== settings.zone) {
         throw new InputError(
@@ -41,8 +44,12 @@ export async function* pastTicks(
   }
 
   if (journal) {
-    for await (const batch of joinBatches(recovered(journal), { options: {}, symbols }))
-      yield { ...batch, warmUp: true, recovered: true };
+    for await (const batch of joinBatches(recovered(journal), { options: {}, symbols }, writtenPositions))
+      yield {
+        ...batch,
+        warmUp: batch.warmUp || writtenPositions.every((written) => batch.position <= written),
+        recovered: true,
+      };
     if (journaledUs.length > 0) intake.losses.restarted('the server was not running');
   }
   if (warmUp.length > 0) yield* warmUpTicks(feed, warmUp, readOptions, journaledUs);

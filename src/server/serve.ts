@@ -2,6 +2,7 @@ import {
   concat,
   concatMap,
   defer,
+  EMPTY,
   firstValueFrom,
   ignoreElements,
   lastValueFrom,
@@ -13,7 +14,8 @@ import {
 import type { FeedOptions } from '../feeds/feed-settings.js';
 import { LiveFeed } from '../feeds/live-feed.js';
 import { listInputs } from '../files/inputs.js';
-import { Journal, type JournalOptions } from '../files/journal/journal.js';
+import { Journal, type Retention } from '../files/journal/journal.js';
+import type { JournalBatch } from '../files/journal/record.js';
 import type { ReadOptions } from '../files/options.js';
 import type { RowBatch } from '../market/rows.js';
 import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
@@ -22,9 +24,9 @@ import { pulled } from '../pipeline/pulled.js';
 import { bargainAlerts } from '../signals/alerts.js';
 import type { Parcel } from '../signals/delivery/courier.js';
 import { resolveRules, windowsWithRules } from '../signals/rules.js';
+import { JournalOutputs } from './journal-outputs.js';
 import { pastTicks } from './past-ticks.js';
 import { type RunningServer, Station, type StationOptions } from './station.js';
-import type { ValueOutput } from './value-output.js';
 
 export interface ServeOptions
   extends Omit<FeedOptions, 'onState' | 'onNotice'>,
@@ -32,7 +34,7 @@ export interface ServeOptions
     StationOptions {
   /** A folder. */
   readonly journal?: string;
-  readonly retention?: Omit<JournalOptions, 'onNotice'>;
+  readonly retention?: Retention;
   /** Files whose ticks fill the windows first, and how to read them. */
   readonly warmUp?: readonly string[];
   readonly readOptions?: ReadOptions;
@@ -67,7 +69,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     },
   });
   let journal: Journal | undefined;
-  let values: ValueOutput | undefined;
+  const outputs = new JournalOutputs(options.journal);
   let isStopping = false;
   metrics.add('queued_ticks', 'Ticks waiting for the engine', () => feed.intake.queue.ticks);
   metrics.add('queue_full_total', 'Times that the sockets were paused for a full queue', () => feed.pauses);
@@ -76,7 +78,9 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   /** Nothing leaves the process before its ticks are in the journal. */
   async function publish(batch: RowBatch): Promise<void> {
     const { ticks } = batch;
-    const parcels = [...bargainAlerts(batch), ...station.healthAlerts.ofBatch(batch)].map((alert) =>
+    // Recovered ticks may owe rows to an output, but have had their turn on the feed.
+    const shown = ticks.recovered ? { ...batch, warmUp: true } : batch;
+    const parcels = [...bargainAlerts(shown), ...station.healthAlerts.ofBatch(shown)].map((alert) =>
       dispatcher.pack(alert),
     );
     if (!ticks.recovered)
@@ -84,25 +88,41 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
         ticks,
         parcels.filter((parcel) => dispatcher.needsCourier(parcel)),
       );
-    await Promise.all([station.publish(batch, parcels), values?.write(batch)]);
+    health.countSymbols(batch.symbols.length);
+    station.publish(shown, parcels);
+    await outputs.write(batch, ticks.recovered ? (ticks as JournalBatch).position : journal?.position);
     if (ticks.arrivedMs !== undefined && ticks.length > 0)
       metrics.latency.observe((performance.now() - ticks.arrivedMs) / 1000);
+  }
+
+  /** The pipeline could write this file, but would do so before the ticks are in the journal. */
+  async function openValues(path: string): Promise<void> {
+    const table = await (await import('../indicators/value-file.js')).valueTableFor(options.indicators ?? [], windows);
+    outputs.add(path, await station.openOutput(path, table.schema, { inputs: warmUp }), (batch) => table.of(batch));
   }
 
   // No venue is called, and no file of values begun, for a device or an indicator that is refused.
   const opening = engineOpened.pipe(
     take(1),
     concatMap(async () => {
-      if (options.values !== undefined)
-        values = await (await import('./value-output.js')).openValueOutput(options.values, options.indicators, windows);
+      if (station.out) outputs.add(options.out as string, station.out, station.tableOf);
+      if (options.values !== undefined) await openValues(options.values);
       allOpened.next();
     }),
     ignoreElements(),
   );
   const past = pulled(() =>
-    pastTicks(feed, { journal, warmUp, readOptions, onNote: (parcel) => dispatcher.send(parcel as Parcel) }),
+    pastTicks(feed, {
+      journal,
+      writtenPositions: outputs.positions,
+      warmUp,
+      readOptions,
+      onNote: (parcel) => dispatcher.send(parcel as Parcel),
+    }),
   );
   const live = defer(() => {
+    // The recovery may have been cut short, and a record after it would move the outputs past rows that they lack.
+    if (isStopping) return EMPTY;
     health.setState('connecting');
     return feed.ticks();
   });
@@ -112,7 +132,11 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     async prepare() {
       if (warmUp?.length) await listInputs(warmUp, () => {});
       if (options.journal === undefined) return;
-      journal = await Journal.open(options.journal, { ...options.retention, onNotice: health.notice });
+      journal = await Journal.open(options.journal, {
+        ...options.retention,
+        onNotice: health.notice,
+        beforeSegment: (position) => outputs.settle(position),
+      });
       await dispatcher.keepProgressIn(options.journal);
     },
     run: () =>
@@ -123,6 +147,6 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
       isStopping = true;
       feed.stop();
     },
-    release: () => Promise.resolve(values?.close()).finally(() => journal?.close()),
+    release: () => journal?.close(),
   });
 }

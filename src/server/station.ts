@@ -1,8 +1,12 @@
-import { type Format, TableWriter } from '../files/output/table-writer.js';
+import { openLiveOutput } from '../files/output/live/live-output.js';
+import type { LiveOutput, Place } from '../files/output/live/types.js';
+import type { Schema, Table, TextValues } from '../files/output/table.js';
+import type { Format, WriteOptions } from '../files/output/table-writer.js';
 import { ROW_SCHEMA, rowTable } from '../files/output/tables.js';
 import { messageOf } from '../market/errors.js';
 import type { RowSelection } from '../market/rows.js';
 import type { Alert } from '../market/signal.js';
+import { SymbolTable } from '../market/symbols.js';
 import { US_PER_MS } from '../market/time.js';
 import { HealthAlerts } from '../signals/alerts.js';
 import type { Courier, DeliveryTimes, Parcel } from '../signals/delivery/courier.js';
@@ -38,6 +42,10 @@ export interface RunningServer {
   stop(): Promise<void>;
 }
 
+type Rows = Parameters<typeof rowTable>[0];
+
+const WINDOW_COLUMN = ROW_SCHEMA.findIndex(({ name }) => name === 'window');
+
 /** The outgoing side of a live run: subscribers, the dashboard, metrics, alerts' destinations and the row file. */
 export class Station {
   readonly log: Log;
@@ -45,9 +53,13 @@ export class Station {
   readonly metrics: Metrics;
   readonly dispatcher: Dispatcher;
   readonly healthAlerts: HealthAlerts;
+  /** Of the rows. It is open once `run` is called. */
+  out: LiveOutput | undefined;
   private readonly hub: Hub;
+  private readonly outputs: LiveOutput[] = [];
+  private readonly windowNames = new SymbolTable();
   private server: FeedServer | undefined;
-  private out: TableWriter | undefined;
+  private onFailure: ((error: Error) => void) | undefined;
 
   constructor(
     private readonly options: StationOptions,
@@ -97,21 +109,46 @@ export class Station {
       this.log.info({ url }, `Listening: the dashboard is at ${dashboardUrl} and the feed at ${url}`);
     if (life.ready) void life.ready.then(tell);
     else tell();
-    const ended = life.run().then(() => close(), fail);
+    let failure: Error | undefined;
+    this.onFailure = (error) => {
+      failure ??= error;
+      life.stop();
+    };
+    const ended = life.run().then(() => (failure ? fail(failure) : close()), fail);
     ended.catch(() => {});
     const stop = (): Promise<void> => {
+      for (const output of this.outputs) output.losePatience();
       life.stop();
       return ended;
     };
     return { url, dashboardUrl, ended, stop };
   }
 
-  async publish(batch: Publishable & Counted, parcels: readonly Parcel[]): Promise<void> {
-    this.health.add(batch);
-    if (batch.warmUp) return;
-    this.announce(batch, parcels);
-    await this.out?.write(rowTable(batch, this.options.rows ?? 'quotes'));
+  /** Opens an output that is closed with the station, and whose failure ends the run. */
+  async openOutput(path: string, schema: Schema, options: WriteOptions): Promise<LiveOutput> {
+    const events = { onNotice: this.health.notice, onFailure: (error: Error) => this.onFailure?.(error) };
+    const output = await openLiveOutput(path, schema, { ...options, ...events });
+    this.outputs.push(output);
+    return output;
   }
+
+  /** To subscribers and destinations, but not to `out`. */
+  publish(batch: Publishable & Counted, parcels: readonly Parcel[]): void {
+    this.health.add(batch);
+    if (!batch.warmUp) this.announce(batch, parcels);
+  }
+
+  async writeRows(batch: Rows, reached: Place): Promise<void> {
+    await this.out?.write(this.tableOf(batch), reached);
+  }
+
+  /** An encoder takes each id to keep its text, and a cluster's older records may have other windows. */
+  readonly tableOf = (batch: Rows): Table => {
+    const { length, columns } = rowTable(batch, this.options.rows ?? 'quotes');
+    const ownIds = batch.windows.map(({ window }) => this.windowNames.idOf(window));
+    const ids = (columns[WINDOW_COLUMN] as TextValues).ids.map((id) => ownIds[id]);
+    return { length, columns: columns.with(WINDOW_COLUMN, { ids, texts: this.windowNames.names }) };
+  };
 
   readonly setState = (state: Health['state'], reason?: string): void => {
     this.health.setState(state, reason);
@@ -138,8 +175,7 @@ export class Station {
     const { out, format } = this.options;
     await prepare();
     this.server = await FeedServer.start(this.hub, this.metrics.page, this.options);
-    if (out !== undefined) this.out = await TableWriter.open(out, { format, append: true, inputs });
-    await this.out?.begin(ROW_SCHEMA);
+    if (out !== undefined) this.out = await this.openOutput(out, ROW_SCHEMA, { format, inputs });
     return this.server.address;
   }
 
@@ -147,7 +183,7 @@ export class Station {
     this.health.close();
     const reason = failure === undefined ? undefined : messageOf(failure);
     for (const result of await Promise.allSettled([
-      this.out?.commit(),
+      ...this.outputs.map((output) => output.close()),
       this.server?.close(reason),
       this.dispatcher.close(),
     ])) {

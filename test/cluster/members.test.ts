@@ -6,6 +6,7 @@ import { clusterParts, expectStatus, openBroker } from '../support/cluster.js';
 import { startServer } from '../support/command.js';
 import { feedClient, metricsOf } from '../support/feed-client.js';
 import { jsonLines, scratchFolder } from '../support/files.js';
+import { keysIn } from '../support/outputs.js';
 import { at, offer, trade } from '../support/ticks.js';
 
 const EVERYTHING = { channels: ['rows', 'alerts', 'status'], since: 'oldest' };
@@ -140,6 +141,24 @@ describe('a worker', () => {
     );
   });
 
+  test("has each partition's rows in its file once, under their own symbols, also those that it only stored", async () => {
+    const out = join(scratchFolder(), 'rows.csv');
+    const { worker, send, started, client } = await running({ out });
+    await send(pair(ZERO, 10), pair(ONE, 20));
+    await client.got('row', 2);
+    await started.worker.stop();
+    const withoutFile = await worker();
+    await send(pair(ONE, 40));
+    await client.got('row', 3);
+    await withoutFile.stop();
+    const last = await worker({ out });
+    await send(pair(ZERO, 30));
+    await client.got('row', 4);
+    await last.stop();
+    const rows = [`${ZERO} session 10`, `${ONE} session 20`, `${ONE} session 30`, `${ZERO} session 20`];
+    expect((await keysIn(out)).sort()).toEqual(rows.sort());
+  });
+
   test('shows its lag in the metrics', async () => {
     const { nats, ingest, send } = await clusterParts();
     await ingest();
@@ -191,6 +210,32 @@ describe('a gateway', () => {
     await send(pair(ZERO, 50));
     expect(vwaps(await client.got('row'))).toEqual([30]);
     await expect.poll(() => jsonLines(readFileSync(path, 'utf8')).map(({ symbol }) => symbol)).toContain(ONE);
+  });
+
+  test('that was killed, and then misses a change of windows, has each row in its file once', async () => {
+    const { nats, ingest, worker, gateway, send } = await clusterParts();
+    const out = join(scratchFolder(), 'rows.parquet');
+    await ingest();
+    const first = await worker();
+    const own = await feedClient(first.url, EVERYTHING);
+    const killed = await startServer(['gateway', '--nats', nats.url, '--out', out]);
+    const client = await feedClient(killed.url, EVERYTHING);
+    await send(pair(ZERO, 10));
+    await expect.poll(() => keysIn(out)).toHaveLength(1);
+    await send(pair(ONE, 20));
+    await client.got('row', 2);
+    await killed.stop('SIGKILL');
+    await send(pair(ZERO, 30));
+    await own.got('row', 3);
+    await first.stop();
+    await worker({ windows: [1] });
+    const next = await gateway({ out });
+    const later = await feedClient(next.url, EVERYTHING);
+    await send(pair(ONE, 40));
+    expect(vwaps(await later.got('row'))).toEqual([40]);
+    await next.stop();
+    const rows = [`${ZERO} session 10`, `${ONE} session 20`, `${ZERO} session 20`, `${ONE} 1 40`];
+    expect((await keysIn(out)).sort()).toEqual(rows.sort());
   });
 
   test('ends when the workers change their windows, and the next one serves those', async () => {

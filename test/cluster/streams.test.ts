@@ -56,6 +56,20 @@ test('a publish whose confirmation is lost is sent again, and stored once', asyn
   expect((await recordsOf(stream)).map(String)).toEqual(['a', 'b']);
 });
 
+test('a retry that is refused while its first try is not yet stored is tried again', async () => {
+  const { broker, stream } = await emptyStream();
+  const appender = await Appender.open(stream);
+  const publish = broker.jetstream.publish.bind(broker.jetstream);
+  const refusal = (name, message) => publish(name, message, { expect: { lastSequence: 7 } });
+  // As a replicated stream of NATS 2.12 behaves: the first try is stored only after the second has been refused.
+  vi.spyOn(broker.jetstream, 'publish')
+    .mockRejectedValueOnce(new Error('timeout'))
+    .mockImplementationOnce(refusal)
+    .mockImplementationOnce((...args) => publish(...args).then(() => refusal(...args)));
+  for (const text of ['a', 'b']) await appender.append(Buffer.from(text));
+  expect((await recordsOf(stream)).map(String)).toEqual(['a', 'b']);
+});
+
 test('an append waits for a broker that is away', async () => {
   const { nats, stream } = await emptyStream();
   const appender = await Appender.open(stream);

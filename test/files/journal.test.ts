@@ -9,9 +9,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { recordHeader, segmentHeader } from '../../src/files/journal/format.js';
 import { Journal } from '../../src/files/journal/journal.js';
 import { backtest, readTicks } from '../../src/index.js';
+import { encodeBatch } from '../../src/market/batch-codec.js';
 import { SymbolTable } from '../../src/market/symbols.js';
 import { MAIN, startProgram, tickwright } from '../support/command.js';
 import { fedServer, feedClient } from '../support/feed-client.js';
@@ -102,7 +104,7 @@ test.each([
   const { folder } = await write([1, 2, 3]);
   const [path] = segmentsOf(folder);
   const bytes = readFileSync(path);
-  bytes[offset] ^= 2;
+  bytes[offset] ^= 1;
   writeFileSync(path, bytes);
   await expect(pricesIn(folder)).rejects.toThrow(message);
   await expect((await fedServer({ journal: folder })).ended).rejects.toThrow(message);
@@ -181,4 +183,80 @@ test('the stored journal of format 1 opens, in a backtest and in a server', asyn
   cpSync(fixture('stored/journal'), journal, { recursive: true });
   const again = [trade(83.45, 200, { symbol: 'IBM', id: 2 }), offer(83, 1, { symbol: 'IBM' })];
   expect((await served({ journal }, again)).of('row')).toMatchObject([{ vwap: 83.47991935483871 }]);
+});
+
+test('the stored journal of format 2 opens, with its missed spans and its withdrawn quote', async () => {
+  const batches = await collect(readTicks(fixture('stored/journal-2')));
+  const us = (seconds) => Date.parse(at(seconds)) * 1000;
+  expect(batches.flatMap(({ missed = [] }) => missed)).toEqual([
+    { toUs: us(60) + 1 },
+    { symbol: 'IBM', fromUs: us(100), toUs: us(200) },
+  ]);
+  expect(batches.flatMap(({ kind }) => [...kind])).toEqual([0, 1, 2]);
+  expect(ticksOf(batches)).toMatchObject([{ symbol: 'IBM', price: 83.48 }, { ask: 83.46 }, { time: at(202) }]);
+});
+
+describe('once its first segments are deleted', () => {
+  const ticksAt = (seconds, price) => [trade(price, 1, { time: at(seconds) }), offer(90, 1, { time: at(seconds) })];
+  const marks = (rows) => rows.map(({ vwap, partial = false }) => [vwap, partial]);
+
+  test('a window that held their trades is partial, live and in a backtest, and a later one is not', async () => {
+    const windows = [`since:${at(-1)}`, `since:${at(1)}`];
+    const journal = scratchFolder();
+    // These runs missed nothing, so only the deletion can make a window partial.
+    const writer = await Journal.open(journal, { segmentBytes: 1, onNotice() {} });
+    for (const ticks of [ticksAt(0, 80), ticksAt(100, 120)])
+      await writer.append((await collect(batched(ticks, { zone: 'UTC' })))[0]);
+    await writer.close();
+    const longAgo = new Date(Date.now() - 8 * 86_400_000);
+    utimesSync(segmentsOf(journal)[0], longAgo, longAgo);
+    const again = async () => marks((await served({ journal, windows }, [offer(90, 1, { time: at(101) })])).of('row'));
+    expect(await again()).toEqual([
+      [100, false],
+      [120, false],
+    ]);
+    expect(await again()).toEqual([
+      [120, true],
+      [120, false],
+    ]);
+    const { rows } = await run(readTicks(journal), { engine: 'cpu', windows, onNotice() {} });
+    expect(marks(rows.slice(-2))).toEqual([
+      [120, true],
+      [120, false],
+    ]);
+  });
+
+  test('all before the first tick of format 1 counts as missed, and before that deletion nothing does', async () => {
+    const journal = scratchFolder();
+    cpSync(fixture('stored/journal'), journal, { recursive: true });
+    const spans = async () => (await collect(readTicks(journal))).flatMap(({ missed = [] }) => missed);
+    expect(await spans()).toEqual([]);
+    rmSync(segmentsOf(journal)[0]);
+    expect(await spans()).toEqual([{ toUs: expect.any(Number) }]);
+  });
+
+  test('their symbols make room for new ones, and until then the server says that it is full', async () => {
+    const journal = scratchFolder();
+    const full = await fedServer({ journal, windows: [1] });
+    for (let first = 0; first < 250_000; first += 10_000)
+      await full.send(Array.from({ length: 10_000 }, (_, index) => ({ ...offer(1, 1), symbol: `S${first + index}` })));
+    const health = async ({ dashboardUrl }) => (await fetch(`${dashboardUrl}healthz`)).json();
+    await expect.poll(() => health(full)).toMatchObject({ ok: false, state: 'full' });
+    expect(full.log.join()).toContain('limit of 250,000 symbols');
+    await full.stop();
+    const old = segmentsOf(journal);
+    await served({ journal }, [trade(10, 1, { symbol: 'S1' })]);
+    for (const path of old) rmSync(path);
+    expect((await served({ journal }, [trade(10, 1), offer(9, 1)])).of('row')).toMatchObject([
+      { symbol: 'X', vwap: 10 },
+    ]);
+  });
+
+  test('a segment that names symbols without ticks, as format 1 does, brings none of them', async () => {
+    const [batch] = await collect(batched([trade(10, 1)], { zone: 'UTC' }));
+    const payload = encodeBatch({ ...batch, symbols: ['GONE', 'X'], symbolId: Uint32Array.of(1) }, 0);
+    const journal = scratchFolder();
+    scratchFile('ticks-0000000009.twj', Buffer.concat([segmentHeader(), recordHeader(payload), payload]), journal);
+    expect((await collect(readTicks(journal))).at(-1).symbols).toEqual(['X']);
+  });
 });

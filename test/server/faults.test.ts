@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readTicks } from '../../src/index.js';
+import { readTicks, valuesOf } from '../../src/index.js';
 import { seededRandom } from '../../src/market/random.js';
 import { startServer } from '../support/command.js';
-import { feedClient } from '../support/feed-client.js';
+import { fedServer, feedClient } from '../support/feed-client.js';
 import { scratchFolder } from '../support/files.js';
+import { EXTENSIONS, keyOf, keysIn } from '../support/outputs.js';
 import { scriptedVenue } from '../support/scripted-venue.js';
 import { at, expectSameRows, offer, run, ticksOf, trade } from '../support/ticks.js';
 
@@ -85,3 +87,55 @@ test(`drops, repeats, stalls, junk and kill -9: all published rows are the journ
   const reasons = batches.flatMap(({ gaps }) => gaps.map(({ reason }) => reason)).join();
   for (const words of ['not running', 'code 1006']) expect(reasons).toContain(words);
 });
+
+test.each(EXTENSIONS)(
+  `kill -9 while writing %s: after a restart it has each published row once (seed ${SEED})`,
+  async (extension) => {
+    const random = seededRandom(SEED + EXTENSIONS.indexOf(extension));
+    const [journal, folder, venue, nextFrame] = [
+      scratchFolder(),
+      scratchFolder(),
+      await scriptedVenue(),
+      market(random),
+    ];
+    const [out, values] = ['rows', 'values'].map((name) => join(folder, `${name}.${extension}`));
+    const options = { engine: 'cpu', windows: WINDOWS, indicators: ['sma:1@trades'] };
+    const flags = [
+      '--engine',
+      'cpu',
+      '--window',
+      WINDOWS,
+      '--indicator',
+      options.indicators,
+      '--out',
+      out,
+      '--values',
+      values,
+    ];
+    const published = [];
+
+    // The first kill comes when the file has some of the rows, and the second at any moment.
+    for (const [index, waitsForWrite] of [true, false].entries()) {
+      const server = await startServer(['serve', '--feed', 'json', '--url', venue.url, '--journal', journal, ...flags]);
+      const [{ send }, client] = [await venue.connection(index), await feedClient(server.url, { since: 'oldest' })];
+      const sendUntil = (count, least) => expect.poll(() => send(nextFrame()) ?? count()).toBeGreaterThan(least);
+      if (waitsForWrite) await sendUntil(async () => (await keysIn(out)).length, 0);
+      await sendUntil(() => client.of('row').length, client.of('row').length + 300 * random());
+      await server.stop('SIGKILL');
+      await client.closed;
+      published.push(...client.of('row'));
+    }
+    const last = await fedServer({ ...options, journal, out, values });
+    await last.send(nextFrame());
+    await last.stop();
+
+    const { rows, batches } = await run(readTicks(journal, { onNotice() {} }), { ...options, onNotice() {} });
+    const offerRows = rows.filter(({ branch }) => branch);
+    expect(await keysIn(out)).toEqual(offerRows.map(keyOf));
+    expect(await keysIn(values)).toEqual(
+      batches.flatMap(valuesOf).map((value) => keyOf({ ...value, ...value.values })),
+    );
+    const written = new Set(offerRows.map((row) => row.time + keyOf(row)));
+    expect(published.filter((row) => !written.has(row.time + keyOf(row)))).toEqual([]);
+  },
+);

@@ -49,9 +49,12 @@ async function run(flags: Flags): Promise<void> {
   const rules = ruleOptions({ ...DEMO_RULE, ...flags });
   await runUntilStopped(
     () => serve({ ...engineOptions(flags), ...station, feed: 'alpaca', url: venue.url, rules, onAlert: undefined }),
-    async (server) => {
-      await view.follow(server, station.token);
-      await (flags.duration === undefined ? server.ended : delay(flags.duration));
+    {
+      logFormat: flags.logFormat ?? 'text',
+      async until(server) {
+        await view.follow(server, station.token);
+        await (flags.duration === undefined ? server.ended : delay(flags.duration));
+      },
     },
   ).finally(() => {
     view.close();

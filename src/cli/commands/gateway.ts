@@ -32,5 +32,5 @@ async function run(flags: Flags): Promise<void> {
       gatewayName: flags.gatewayName,
       signal,
     });
-  });
+  }, flags);
 }

@@ -54,5 +54,5 @@ async function run(flags: Flags): Promise<void> {
       ...pick(flags, 'partitionCount', 'partitions', 'streamMaxMb', 'rowBufferMb', 'replicas'),
       streamKeepMs: flags.streamKeep,
     });
-  });
+  }, flags);
 }

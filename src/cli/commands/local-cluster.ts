@@ -60,13 +60,13 @@ async function run(flags: Flags, command: Command): Promise<void> {
   };
   const main = fileURLToPath(new URL('../main.js', import.meta.url));
   const onLine = (member: string, line: string): void => console.error(`${member.padEnd(9)} ${printable(line)}`);
-  await runUntilStopped(
-    () => startLocalCluster({ ...flags, main, args, onLine }),
-    ({ dashboardUrl, natsUrl, ended }) => {
+  await runUntilStopped(() => startLocalCluster({ ...flags, main, args, onLine }), {
+    logFormat: 'text',
+    until({ dashboardUrl, natsUrl, ended }) {
       console.log(
         `The cluster is up, with NATS at ${natsUrl}. Open ${dashboardUrl} for the dashboard. Ctrl-C ends it.`,
       );
       return flags.duration === undefined ? ended : delay(flags.duration);
     },
-  ).finally(() => venue?.close());
+  }).finally(() => venue?.close());
 }

@@ -3,7 +3,7 @@ import { FEED_NAMES, type FeedName, VENUES } from '../../feeds/venues/index.js';
 import { counted } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
 import { addReadFlags, choice, type ReadFlags, readOptions } from '../flags.js';
-import { stopRequested } from '../lifetime.js';
+import { runUntilStopped } from '../lifetime.js';
 import { notify } from '../terminal.js';
 import { examples, type FileFlags, filesOf } from '../usage.js';
 import { port, speed } from '../values.js';
@@ -42,20 +42,24 @@ async function run(named: string[], flags: Flags): Promise<void> {
   const zoneFlag = zone && zone !== VENUES[flags.protocol].zone ? ` --timezone ${zone}` : '';
 
   let onError = (_error: unknown): void => {};
-  const failed = new Promise((_, reject) => {
+  const failed = new Promise<void>((_, reject) => {
     onError = reject;
   });
-  const server = await ReplayServer.start({
-    ...flags,
-    ticks,
-    // A journal may itself have begun late.
-    isCut: flags.from !== undefined || Boolean(missed?.length),
-    onError,
-    onEnd: (sent) => notify(`Sent all of the input: ${counted(sent, 'tick')}.`),
-  });
-  const stopped = stopRequested();
-  console.log(
-    `Replaying at ${server.url}; to read it: tickwright serve --feed ${flags.protocol} --url ${server.url} --symbols '*'${zoneFlag}`,
+  await runUntilStopped(
+    async () => {
+      const server = await ReplayServer.start({
+        ...flags,
+        ticks,
+        // A journal may itself have begun late.
+        isCut: flags.from !== undefined || Boolean(missed?.length),
+        onError,
+        onEnd: (sent) => notify(`Sent all of the input: ${counted(sent, 'tick')}.`),
+      });
+      console.log(
+        `Replaying at ${server.url}; to read it: tickwright serve --feed ${flags.protocol} --url ${server.url} --symbols '*'${zoneFlag}`,
+      );
+      return { ended: failed, stop: () => server.close() };
+    },
+    { logFormat: 'text' },
   );
-  await Promise.race([stopped, failed]).finally(() => server.close());
 }

@@ -87,7 +87,7 @@ async function runWorker(flags: Flags, command: Command): Promise<void> {
       partitions: flags.partitions,
       signal,
     });
-  });
+  }, flags);
 }
 
 async function run(flags: Flags, command: Command): Promise<void> {
@@ -105,5 +105,5 @@ async function run(flags: Flags, command: Command): Promise<void> {
       warmUp,
       readOptions: readOptions(flags),
     });
-  });
+  }, flags);
 }

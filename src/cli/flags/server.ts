@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import type { Format } from '../../files/output/table-writer.js';
+import { reasonOf } from '../../files/system-errors.js';
 import { printable } from '../../market/symbols.js';
+import type { Log } from '../../server/log.js';
 import type { StationOptions } from '../../server/station.js';
 import { list, port, whole } from '../values.js';
 import { choice, formatOption, pick } from './common.js';
@@ -35,15 +37,31 @@ export function addServerFlags(command: Command): Command {
     .addOption(formatOption());
 }
 
+const MAX_UNREAD_BYTES = 1 << 20;
+
+/** Subscribers and other destinations must not lose their alerts because the terminal's reader has gone or stalls. */
+function alertPrinter(terminal: NodeJS.WriteStream, log: Log): (line: string) => void {
+  let hasWarned = false;
+  const warn = (why: string): void => {
+    if (!hasWarned) log.warn(`Alerts are not reaching the terminal (${why}); the server goes on.`);
+    hasWarned = true;
+  };
+  return (line) => {
+    if (terminal.writableLength > MAX_UNREAD_BYTES) warn('its reader has stalled');
+    else terminal.write(`${line}\n`, (error) => error && warn(reasonOf(error)));
+  };
+}
+
 export async function stationOptions(flags: ServerFlags): Promise<StationOptions> {
   const { createLog } = await import('../../server/log.js');
   const { describeAlert } = await import('../../signals/alerts.js');
-  const terminal = flags.out === '-' ? process.stderr : process.stdout;
+  const log = createLog(flags.logFormat);
+  const print = alertPrinter(flags.out === '-' ? process.stderr : process.stdout, log);
   return {
     ...pick(flags, 'port', 'host', 'allowHost', 'allowOrigin', 'maxClients', 'historyRows'),
     ...pick(flags, 'out', 'format', 'rows', 'destinations'),
     token: process.env.TICKWRIGHT_TOKEN || undefined,
-    onAlert: (alert) => terminal.writable && terminal.write(`${printable(describeAlert(alert))}\n`),
-    log: createLog(flags.logFormat),
+    onAlert: (alert) => print(printable(describeAlert(alert))),
+    log,
   };
 }

@@ -7,11 +7,13 @@ import { crc32 } from 'node:zlib';
  * payload, a batch as `encodeBatch` writes it.
  */
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const MAGIC = 'TWJOURNL';
 export const SEGMENT_HEADER_BYTES = MAGIC.length + 4;
 export const RECORD_HEADER_BYTES = 12;
 
+/** Far more than fit. */
+const MAX_SEGMENT_RECORDS = 2 ** 24;
 const SEGMENT_NAME = /^ticks-(\d{10})\.twj$/;
 
 export function isSegmentName(name: string): boolean {
@@ -23,9 +25,18 @@ export async function listSegments(folder: string): Promise<string[]> {
   return (await readdir(folder)).filter(isSegmentName).sort();
 }
 
+/** From 1; zero for no segment. */
+export function segmentNumber(name: string | undefined): number {
+  return Number(SEGMENT_NAME.exec(name ?? '')?.[1] ?? 0);
+}
+
 export function segmentNameAfter(name: string | undefined): string {
-  const number = Number(SEGMENT_NAME.exec(name ?? '')?.[1] ?? 0) + 1;
-  return `ticks-${String(number).padStart(10, '0')}.twj`;
+  return `ticks-${String(segmentNumber(name) + 1).padStart(10, '0')}.twj`;
+}
+
+/** A number that rises from each record to the next, and that retention does not change. Records count from 1. */
+export function recordPosition(segmentName: string, recordNumber: number): number {
+  return segmentNumber(segmentName) * MAX_SEGMENT_RECORDS + recordNumber;
 }
 
 export function segmentHeader(): Buffer {

@@ -5,6 +5,7 @@ import { UTC } from '../../market/zone.js';
 import { type Filters, makeFilters } from '../layouts/plan.js';
 import type { Reading } from '../reading.js';
 import { readJournal, type TornTail } from './journal-reader.js';
+import type { JournalBatch } from './record.js';
 
 /** A live batch may hold one tick, and each batch costs a round trip to the device. */
 const JOINED_TICKS = 32_768;
@@ -28,14 +29,19 @@ export async function* readJournalInput(folder: string, reading: Reading): Async
   }
 }
 
-/** Joins small batches, but not across a gap or the end of a warm-up, and keeps the ticks that the options ask for. */
+/**
+ * Joins small batches, but not across a gap, the end of a warm-up or a position in `cuts`, and keeps the ticks that
+ * the options ask for. Each has the position of its last record.
+ */
 export async function* joinBatches(
-  batches: AsyncIterable<TickBatch>,
+  batches: AsyncIterable<JournalBatch>,
   { options, symbols }: Pick<Reading, 'options' | 'symbols'>,
-): AsyncGenerator<TickBatch> {
+  cuts: readonly number[] = [],
+): AsyncGenerator<JournalBatch> {
+  let position = 0;
   const wanted = options.symbols && new Set(options.symbols);
   let joined: { builder: TickBuilder; filters: Filters; first: TickBatch } | undefined;
-  const take = (): TickBatch[] =>
+  const take = (): JournalBatch[] =>
     joined
       ? [
           {
@@ -43,6 +49,8 @@ export async function* joinBatches(
             gaps: joined.first.gaps,
             missed: joined.first.missed,
             warmUp: joined.first.warmUp,
+            timesChecked: true,
+            position,
           },
         ]
       : [];
@@ -50,6 +58,7 @@ export async function* joinBatches(
   for await (const batch of batches) {
     if (
       !joined ||
+      cuts.some((cut) => position <= cut && cut < batch.position) ||
       batch.gaps?.length ||
       batch.missed?.length ||
       batch.warmUp !== joined.first.warmUp ||
@@ -64,6 +73,7 @@ export async function* joinBatches(
       };
     }
     const { builder, filters } = joined;
+    position = batch.position;
     for (const [reason, count] of Object.entries(batch.skipped)) builder.skip(reason as SkipReason, count);
     for (let tick = 0; tick < batch.length; tick++) {
       if (wanted?.has(batch.symbols[batch.symbolId[tick]]) === false) builder.skip('other-symbol');

@@ -1,11 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { DecodedBatch } from '../../market/batch-codec.js';
 import { InputError } from '../../market/errors.js';
 import type { SymbolTable } from '../../market/symbols.js';
-import type { TickBatch } from '../../market/ticks.js';
-import { SymbolRenumbering } from '../reading.js';
 import { reasonOf } from '../system-errors.js';
+import { afterDeletedTicks } from './deleted-ticks.js';
 import {
   FORMAT_VERSION,
   isIntact,
@@ -13,10 +11,13 @@ import {
   MAGIC,
   payloadLength,
   RECORD_HEADER_BYTES,
+  recordPosition,
   SEGMENT_HEADER_BYTES,
   segmentNameAfter,
+  segmentNumber,
 } from './format.js';
-import { decodeRecord } from './record.js';
+import { decodeRecord, type JournalBatch } from './record.js';
+import { SymbolsRead } from './segment-symbols.js';
 
 /** The end of the last segment, where a write was interrupted. */
 export interface TornTail {
@@ -24,8 +25,6 @@ export interface TornTail {
   readonly intactBytes: number;
   readonly tornBytes: number;
 }
-
-export type JournalBatch = TickBatch & Pick<DecodedBatch, 'notes'>;
 
 export interface JournalReading {
   readonly symbols: SymbolTable;
@@ -36,6 +35,15 @@ export interface JournalReading {
 /** A journal's batches as they were written, its segments joined. */
 export async function* readJournal(folder: string, reading: JournalReading): AsyncGenerator<JournalBatch> {
   const names = await listSegments(folder);
+  const batches = readSegments(folder, names, reading);
+  yield* segmentNumber(names[0]) > 1 ? afterDeletedTicks(batches) : batches;
+}
+
+async function* readSegments(
+  folder: string,
+  names: readonly string[],
+  reading: JournalReading,
+): AsyncGenerator<JournalBatch> {
   for (const [index, name] of names.entries()) {
     if (index > 0 && name !== segmentNameAfter(names[index - 1])) {
       const missing = join(folder, segmentNameAfter(names[index - 1]));
@@ -45,16 +53,17 @@ export async function* readJournal(folder: string, reading: JournalReading): Asy
     const bytes = await readFile(path).catch((error) => {
       throw new InputError(`Cannot read ${path}: ${reasonOf(error)}.`);
     });
-    const renumbering = new SymbolRenumbering(reading.symbols);
+    const symbols = new SymbolsRead(reading.symbols);
+    let position = recordPosition(name, 0);
     let offset = hasHeader(bytes, path) ? SEGMENT_HEADER_BYTES : 0;
     for (let payload = offset > 0 && payloadAt(bytes, offset); payload; payload = payloadAt(bytes, offset)) {
-      const record = decodeRecord(payload, renumbering.count);
+      const record = decodeRecord(payload, symbols.names.length);
       if (!record) throw damaged(path, offset);
       const { newSymbols, ...batch } = record;
-      renumbering.apply(batch, newSymbols);
+      symbols.renumber(batch, newSymbols);
       offset += RECORD_HEADER_BYTES + payload.length;
       reading.onRead?.(RECORD_HEADER_BYTES + payload.length);
-      yield { ...batch, symbols: reading.symbols.names };
+      yield { ...batch, symbols: reading.symbols.names, timesChecked: true, position: ++position };
     }
     if (offset === bytes.length) continue;
     if (index < names.length - 1 || !isTorn(bytes.subarray(offset))) throw damaged(path, offset);

@@ -4,18 +4,27 @@ import { encodeBatch } from '../../market/batch-codec.js';
 import { InputError } from '../../market/errors.js';
 import type { SymbolTable } from '../../market/symbols.js';
 import type { TickBatch } from '../../market/ticks.js';
+import { WriterLock } from '../lock.js';
+import { syncFolder } from '../sync-folder.js';
 import { reasonOf } from '../system-errors.js';
-import { listSegments, recordHeader, segmentHeader, segmentNameAfter } from './format.js';
-import { type JournalBatch, readJournal, type TornTail } from './journal-reader.js';
-import { FolderLock } from './lock.js';
+import { latestTimeUs } from './deleted-ticks.js';
+import { listSegments, recordHeader, recordPosition, segmentHeader, segmentNameAfter } from './format.js';
+import { readJournal, type TornTail } from './journal-reader.js';
+import type { JournalBatch } from './record.js';
+import { SymbolsWritten } from './segment-symbols.js';
 
-export interface JournalOptions {
+export interface Retention {
   /** Older segments are deleted. By default 7 days. */
   readonly keepMs?: number;
   /** The oldest segments are deleted to stay below this. By default 16 GiB. */
   readonly maxBytes?: number;
   readonly segmentBytes?: number;
+}
+
+export interface JournalOptions extends Retention {
   readonly onNotice: (notice: string) => void;
+  /** Awaited before the run's first record, and before each segment is begun and old ones may be deleted. */
+  readonly beforeSegment?: (position: number) => Promise<void>;
 }
 
 const DAY_MS = 86_400_000;
@@ -25,8 +34,8 @@ const DEFAULT_SEGMENT_BYTES = 32 << 20;
 interface Segment {
   readonly file: FileHandle;
   readonly openedMs: number;
+  readonly symbols: SymbolsWritten;
   sizeBytes: number;
-  knownSymbols: number;
 }
 
 /**
@@ -35,6 +44,9 @@ interface Segment {
  */
 export class Journal {
   writtenBytes = 0;
+  /** Of the latest record that was recovered or appended. */
+  position = 0;
+  private latestUs = Number.NEGATIVE_INFINITY;
   private segment: Segment | undefined;
   private syncing: Promise<unknown> = Promise.resolve();
   private syncFailure: unknown;
@@ -44,7 +56,7 @@ export class Journal {
 
   private constructor(
     readonly folder: string,
-    private readonly lock: FolderLock,
+    private readonly lock: WriterLock,
     private readonly options: JournalOptions,
   ) {
     this.maxBytes = options.maxBytes ?? 16 * 2 ** 30;
@@ -54,7 +66,7 @@ export class Journal {
   static async open(folder: string, options: JournalOptions): Promise<Journal> {
     try {
       await mkdir(folder, { recursive: true });
-      return new Journal(folder, await FolderLock.acquire(folder), options);
+      return new Journal(folder, await WriterLock.acquire(`The journal ${folder}`, folder), options);
     } catch (error) {
       throw error instanceof InputError
         ? error
@@ -63,22 +75,32 @@ export class Journal {
   }
 
   /** All that earlier runs wrote. Read it to its end before the first `append`, so that a torn tail is cut. */
-  recover(symbols: SymbolTable): AsyncGenerator<JournalBatch> {
+  async *recover(symbols: SymbolTable): AsyncGenerator<JournalBatch> {
     const onTornTail = async ({ path, intactBytes, tornBytes }: TornTail): Promise<void> => {
       await truncate(path, intactBytes);
       this.options.onNotice(`Cut a torn tail of ${tornBytes} bytes from ${path}; the last run ended in mid-write.`);
     };
-    return readJournal(this.folder, { symbols, onTornTail });
+    for await (const batch of readJournal(this.folder, { symbols, onTornTail })) {
+      this.latestUs = latestTimeUs(batch, this.latestUs);
+      this.position = batch.position;
+      yield batch;
+    }
   }
 
   /** Takes one batch at a time. */
   async append(batch: TickBatch, notes?: readonly unknown[]): Promise<void> {
+    const current = this.segment && !this.isFull(this.segment) ? this.segment : undefined;
+    if (!current) await this.options.beforeSegment?.(this.position);
     try {
       if (this.syncFailure) throw this.syncFailure;
-      const segment = this.segment && !this.isFull(this.segment) ? this.segment : await this.startSegment();
-      const payload = encodeBatch(batch, segment.knownSymbols, notes);
-      segment.knownSymbols = batch.symbols.length;
+      await this.lock.confirm();
+      const segment = current ?? (await this.startSegment());
+      const earlierUs = !current && Number.isFinite(this.latestUs) ? this.latestUs : undefined;
+      const knownSymbols = segment.symbols.names.length;
+      const payload = encodeBatch(segment.symbols.renumbered(batch), knownSymbols, { notes, earlierUs });
       await this.write(segment, Buffer.concat([recordHeader(payload), payload]));
+      this.latestUs = latestTimeUs(batch, this.latestUs);
+      this.position++;
     } catch (error) {
       throw new Error(
         `The journal in ${this.folder} cannot be written (${reasonOf(error)}), so no more rows are published; free some space, or lower --journal-max-mb.`,
@@ -107,11 +129,13 @@ export class Journal {
     // A segment is whole on disk before the next exists, so only the last can ever be torn.
     await this.closeSegment();
     const names = await listSegments(this.folder);
-    const file = await open(join(this.folder, segmentNameAfter(names.at(-1))), 'wx');
-    const segment = { file, openedMs: Date.now(), sizeBytes: 0, knownSymbols: 0 };
+    const name = segmentNameAfter(names.at(-1));
+    const file = await open(join(this.folder, name), 'wx');
+    const segment = { file, openedMs: Date.now(), sizeBytes: 0, symbols: new SymbolsWritten() };
+    this.position = recordPosition(name, 0);
     this.segment = segment;
-    await this.write(segment, segmentHeader());
     await this.applyRetention(names);
+    await this.write(segment, segmentHeader());
     this.syncing = this.syncing.then(() => syncFolder(this.folder));
     return segment;
   }
@@ -126,7 +150,7 @@ export class Journal {
   private syncInBackground(): void {
     const file = this.segment?.file;
     this.syncing = this.syncing
-      .then(() => Promise.all([file?.datasync(), this.lock.refresh()]))
+      .then(() => file?.datasync())
       .catch((error) => {
         this.syncFailure = error;
       });
@@ -146,11 +170,4 @@ export class Journal {
         onNotice(`Retention deleted ${name}, which is under a day old; a restart may not recover the whole session.`);
     }
   }
-}
-
-/** A new file's name reaches the disk only with its folder. Some systems cannot open a folder, and need no such step. */
-async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path).catch(() => undefined);
-  await folder?.sync().catch(() => {});
-  await folder?.close().catch(() => {});
 }

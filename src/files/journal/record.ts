@@ -1,8 +1,13 @@
 import { type DecodedBatch, decodeBatch } from '../../market/batch-codec.js';
 import { MAX_DECIMAL, MAX_PLACES } from '../../market/decimal.js';
 import { isRecord } from '../../market/json.js';
-import { NO_QUOTE, QUOTE, type TickColumns, TRADE } from '../../market/ticks.js';
+import { NO_QUOTE, QUOTE, type TickBatch, type TickColumns, TRADE } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
+
+export interface JournalBatch extends TickBatch, Pick<DecodedBatch, 'notes' | 'earlierUs'> {
+  /** Of its record; see `recordPosition`. */
+  readonly position: number;
+}
 
 /**
  * A record's batch, or undefined if it holds none. A checksum shows only that the bytes are as they were written,
@@ -43,6 +48,7 @@ function isDescribed({
   missed = [],
   warmUp = false,
   notes = [],
+  earlierUs = 0,
   newSymbols,
   tradeId,
 }: DecodedBatch): boolean {
@@ -51,6 +57,7 @@ function isDescribed({
     (tradeId?.length ?? length) === length &&
     typeof zone === 'string' &&
     typeof warmUp === 'boolean' &&
+    Number.isFinite(earlierUs) &&
     isRecord(skipped) &&
     Object.values(skipped).every(isCount) &&
     isListOf(gaps, isGap) &&

@@ -69,10 +69,14 @@ function validity(length: number, isValid: (row: number) => boolean): { nullBitm
 }
 
 function textData({ ids, texts }: TextValues, encoded: Buffer[]): Data {
-  for (const text of texts.slice(encoded.length)) encoded.push(Buffer.from(text ?? ''));
   const { length } = ids;
   const valueOffsets = new Int32Array(length + 1);
-  for (let row = 0; row < length; row++) valueOffsets[row + 1] = valueOffsets[row] + encoded[ids[row]].length;
+  // Only the texts that occur are encoded, since a live run makes an encoder for each batch.
+  encoded.length = texts.length;
+  for (let row = 0; row < length; row++) {
+    encoded[ids[row]] ??= Buffer.from(texts[ids[row]] ?? '');
+    valueOffsets[row + 1] = valueOffsets[row] + encoded[ids[row]].length;
+  }
   const data = new Uint8Array(valueOffsets[length]);
   for (let row = 0; row < length; row++) {
     const bytes = encoded[ids[row]];

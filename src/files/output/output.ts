@@ -17,8 +17,6 @@ export class ClosedPipe extends Error {}
 export interface OutputOptions {
   /** Files and folders that are read, and must not be written to. */
   readonly inputs?: readonly string[];
-  /** Adds to the file itself as it goes, for a live run, in place of making it appear whole at the end. */
-  readonly append?: boolean;
 }
 
 export const isGzipName = (path: string): boolean => /\.gz$/i.test(path);
@@ -36,23 +34,18 @@ export class Output {
     private readonly label: string,
     private readonly stream: Writable,
     private readonly flushed: Promise<unknown>,
-    /** Whether this adds to a file that already has something in it. */
-    readonly continues = false,
     private readonly partial?: { readonly path: string; readonly target: string },
   ) {
     // A failure surfaces with the next write.
     flushed.catch(() => {});
   }
 
-  static async open(path: string, { inputs = [], append = false }: OutputOptions = {}): Promise<Output> {
+  static async open(path: string, { inputs }: OutputOptions = {}): Promise<Output> {
     if (path === STANDARD_STREAM) return new Output('standard output', process.stdout, once(process.stdout, 'finish'));
-    const existing = await stat(path).catch(() => undefined);
-    if (existing?.isDirectory()) throw new InputError(`${path} is a folder; name a file to write.`);
-    const target = await realpath(path).catch(() => resolve(path));
-    await refuseInputs(path, target, existing, inputs);
+    const { target, existing } = await findTarget(path, inputs);
 
     // A device or a named pipe cannot be replaced by a file.
-    const direct = append || (existing !== undefined && !existing.isFile());
+    const direct = existing !== undefined && !existing.isFile();
     const partial = direct
       ? undefined
       : { target, path: join(dirname(target), `.${basename(target)}.${randomUUID().slice(0, 8)}`) };
@@ -63,7 +56,7 @@ export class Output {
     const file = handle.createWriteStream({ highWaterMark: 1 << 20 });
     const gzip = isGzipName(path) ? createGzip() : undefined;
     const flushed = gzip ? pipeline(gzip, file) : once(file, 'close');
-    return new Output(path, gzip ?? file, flushed, append && Boolean(existing?.size), partial);
+    return new Output(path, gzip ?? file, flushed, partial);
   }
 
   /** Resolves when there is room for more. */
@@ -102,12 +95,14 @@ export class Output {
   }
 }
 
-async function refuseInputs(
+/** Where writing to `path` goes, and what is there now. A folder or an input is refused. */
+export async function findTarget(
   path: string,
-  target: string,
-  existing: Stats | undefined,
-  inputs: readonly string[],
-): Promise<void> {
+  inputs: readonly string[] = [],
+): Promise<{ target: string; existing: Stats | undefined }> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing?.isDirectory()) throw new InputError(`${path} is a folder; name a file to write.`);
+  const target = await realpath(path).catch(() => resolve(path));
   for (const input of inputs) {
     const source = input === STANDARD_STREAM ? '/dev/stdin' : input;
     const stats = await stat(source).catch(() => undefined);
@@ -120,4 +115,5 @@ async function refuseInputs(
       );
     }
   }
+  return { target, existing };
 }

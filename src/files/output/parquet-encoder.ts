@@ -15,8 +15,10 @@ const TYPES: Record<Schema[number]['type'], Partial<SchemaElement>> = {
   label: STRING,
 };
 
-export function parquetEncoder(schema: Schema, zone: string | undefined): Encoder {
+/** `startOffset` is where its first byte is to lie in a file. */
+export function parquetEncoder(schema: Schema, zone: string | undefined, startOffset = 0): Encoder {
   const bytes = new ByteWriter();
+  bytes.offset = startOffset;
   const writer = new ParquetWriter({
     writer: bytes,
     schema: [

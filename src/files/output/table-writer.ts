@@ -1,8 +1,6 @@
-import { stat } from 'node:fs/promises';
 import { InputError } from '../../market/errors.js';
 import { STANDARD_STREAM } from '../inputs.js';
-import { joinTo } from './earlier-text.js';
-import { isGzipName, Output, type OutputOptions } from './output.js';
+import { Output, type OutputOptions } from './output.js';
 import type { Encoder, Schema, Table } from './table.js';
 import { tableEncoder } from './table-encoder.js';
 import { csvEncoder, ndjsonEncoder } from './text-encoders.js';
@@ -26,7 +24,7 @@ export interface WriteOptions extends OutputOptions {
 }
 
 /** These end in an index, and carry the session zone. */
-const isBinary = (format: Format): boolean => format === 'arrow' || format === 'parquet';
+export const isBinary = (format: Format): boolean => format === 'arrow' || format === 'parquet';
 
 function formatOf(path: string): Format {
   if (path === STANDARD_STREAM) return process.stdout.isTTY ? 'table' : 'csv';
@@ -37,28 +35,27 @@ function formatOf(path: string): Format {
   );
 }
 
+export function chooseFormat(path: string, format = formatOf(path)): Format {
+  if (isBinary(format) && path === STANDARD_STREAM && process.stdout.isTTY)
+    throw new InputError(
+      `The ${format} format is binary, and would garble the terminal; write it to a file or a pipe.`,
+    );
+  return format;
+}
+
 /** Writes tables of one schema to a file, in any of the formats. */
 export class TableWriter {
   private encoder: Encoder | undefined;
 
   private constructor(
-    private readonly path: string,
     private readonly output: Output,
     readonly format: Format,
   ) {}
 
   /** Opens at once, so that a bad path is refused before any work is done. */
-  static async open(
-    path: string,
-    { format = formatOf(path), append, inputs }: WriteOptions = {},
-  ): Promise<TableWriter> {
-    if (isBinary(format) && path === STANDARD_STREAM && process.stdout.isTTY)
-      throw new InputError(
-        `The ${format} format is binary, and would garble the terminal; write it to a file or a pipe.`,
-      );
-    if (isBinary(format) && append && path !== STANDARD_STREAM && (await stat(path).catch(() => undefined))?.size)
-      throw new InputError(`${path} exists, and the ${format} format cannot be added to; name a new file.`);
-    return new TableWriter(path, await Output.open(path, { inputs, append: append && !isBinary(format) }), format);
+  static async open(path: string, options: WriteOptions = {}): Promise<TableWriter> {
+    const format = chooseFormat(path, options.format);
+    return new TableWriter(await Output.open(path, options), format);
   }
 
   get storesZone(): boolean {
@@ -67,12 +64,7 @@ export class TableWriter {
 
   /** Call it before the first table. Later calls do nothing. */
   async begin(schema: Schema, zone?: string): Promise<void> {
-    if (this.encoder) return;
-    this.encoder = await createEncoder(this.format, schema, zone);
-    if (!this.output.continues) return;
-    // A file that goes on already has its header.
-    const header = this.encoder.finish().join('');
-    if (!isGzipName(this.path)) await this.output.write([await joinTo(this.path, header)]);
+    this.encoder ??= await createEncoder(this.format, schema, zone);
   }
 
   write(table: Table): Promise<void> {
@@ -89,7 +81,7 @@ export class TableWriter {
   }
 }
 
-async function createEncoder(format: Format, schema: Schema, zone: string | undefined): Promise<Encoder> {
+export async function createEncoder(format: Format, schema: Schema, zone?: string): Promise<Encoder> {
   if (format === 'arrow') return (await import('./arrow-encoder.js')).arrowEncoder(schema, zone);
   if (format === 'parquet') return (await import('./parquet-encoder.js')).parquetEncoder(schema, zone);
   return { csv: csvEncoder, ndjson: ndjsonEncoder, table: tableEncoder }[format](schema);

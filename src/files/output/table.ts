@@ -26,6 +26,10 @@ export interface Encoder {
 
 export type Chunk = string | Uint8Array;
 
+export function joinChunks(chunks: readonly Chunk[]): Buffer {
+  return Buffer.concat(chunks.map((chunk) => (typeof chunk === 'string' ? Buffer.from(chunk) : chunk)));
+}
+
 export function isText(column: Float64Array | TextValues): column is TextValues {
   return 'ids' in column;
 }
@@ -35,7 +39,7 @@ export function gathering(encoder: Encoder, minRows: number): Encoder {
   let waiting: Table[] = [];
   let waitingRows = 0;
   const flush = (): Chunk[] => {
-    const chunks = waitingRows > 0 ? encoder.encode(concatenate(waiting, waitingRows)) : [];
+    const chunks = waitingRows > 0 ? encoder.encode(concatenate(waiting)) : [];
     [waiting, waitingRows] = [[], 0];
     return chunks;
   };
@@ -49,7 +53,8 @@ export function gathering(encoder: Encoder, minRows: number): Encoder {
   };
 }
 
-function concatenate(tables: readonly Table[], length: number): Table {
+export function concatenate(tables: readonly Table[]): Table {
+  const length = tables.reduce((rows, table) => rows + table.length, 0);
   const columns = tables[tables.length - 1].columns.map((last, position) => {
     const joined = isText(last) ? new Uint32Array(length) : new Float64Array(length);
     let offset = 0;

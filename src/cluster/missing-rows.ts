@@ -1,0 +1,39 @@
+import type { Place } from '../files/output/live/types.js';
+import type { SymbolTable } from '../market/symbols.js';
+import type { Station } from '../server/station.js';
+import { readRecords } from './reader.js';
+import { decodeRows } from './row-records.js';
+import type { Stream } from './stream.js';
+
+/** Where a record of rows lies. */
+export const placeIn = (stream: Stream, seq: number): Place => ({ source: `stream ${stream.name}`, position: seq });
+
+export interface Resumption {
+  readonly streams: readonly Stream[];
+  /** For each stream, the message after which this run publishes. */
+  readonly throughSeqs: readonly number[];
+  /** Whatever the file says of streams with these names, it is about others. */
+  readonly isFresh?: boolean;
+  readonly symbols: SymbolTable;
+  readonly signal: AbortSignal;
+}
+
+/** Gives the row file what the streams got after an earlier run last wrote it. Call it before any row is published. */
+export async function writeMissingRows(station: Station, resumption: Resumption): Promise<void> {
+  const { streams, throughSeqs, isFresh, symbols, signal } = resumption;
+  const { out, health } = station;
+  if (!out) return;
+  const places = streams.map((stream, index) => placeIn(stream, throughSeqs[index]));
+  for (const [index, stream] of streams.entries()) {
+    const { source, position: throughSeq } = places[index];
+    const afterSeq = isFresh ? throughSeq : (out.positionIn(source) ?? throughSeq);
+    if (afterSeq < throughSeq && (await stream.state()).first_seq > afterSeq + 1)
+      health.notice(`Rows of partition ${stream.partition} expired before they were in --out; raise --row-buffer-mb.`);
+    for await (const records of readRecords(stream, { afterSeq, throughSeq, signal, streamCount: 1 })) {
+      for (const { seq, bytes } of records)
+        if (seq <= throughSeq)
+          await station.writeRows({ ...decodeRows(bytes, symbols), warmUp: false }, placeIn(stream, seq));
+    }
+  }
+  if (!signal.aborted) await out.settle(places);
+}

@@ -1,0 +1,82 @@
+import { open } from 'node:fs/promises';
+import type { Writable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
+import { InputError } from '../../../market/errors.js';
+import { STANDARD_STREAM } from '../../inputs.js';
+import { hasCode, reasonOf } from '../../system-errors.js';
+import { isGzipName } from '../output.js';
+import { type Chunk, type Encoder, joinChunks, type Schema, type Table } from '../table.js';
+import { createEncoder, type Format } from '../table-writer.js';
+import type { LiveOutput } from './types.js';
+
+/** Subscribers and alerts wait while the reader does, so it gets only so long to take a piece. */
+const PATIENCE_SECONDS = { running: 10, stopping: 2 };
+const PIECE_BYTES = 16 << 10;
+
+/** Standard output, a named pipe or a device. What its reader has taken cannot be known, so it keeps no position. */
+export class LiveStream implements LiveOutput {
+  private patienceSeconds = PATIENCE_SECONDS.running;
+  private writing = Promise.resolve();
+
+  private constructor(
+    private readonly path: string,
+    private readonly stream: Writable,
+    private readonly encoder: Encoder,
+  ) {
+    // A failure reaches the write that it belongs to.
+    stream.on('error', () => {});
+  }
+
+  static async open(path: string, format: Format, schema: Schema): Promise<LiveStream> {
+    const encoder = await createEncoder(format, schema);
+    if (path === STANDARD_STREAM) return new LiveStream(path, process.stdout, encoder);
+    const handle = await open(path, 'a').catch((error) => {
+      throw new InputError(`Cannot write ${path}: ${reasonOf(error)}.`);
+    });
+    return new LiveStream(path, handle.createWriteStream(), encoder);
+  }
+
+  positionIn(): undefined {}
+
+  write(table: Table): Promise<void> {
+    return this.send(this.encoder.encode(table));
+  }
+
+  async settle(): Promise<void> {}
+
+  losePatience(): void {
+    this.patienceSeconds = PATIENCE_SECONDS.stopping;
+  }
+
+  async close(): Promise<void> {
+    this.losePatience();
+    await this.send(this.encoder.finish()).finally(() => this.stream === process.stdout || this.stream.destroy());
+  }
+
+  private send(chunks: readonly Chunk[]): Promise<void> {
+    const plain = joinChunks(chunks);
+    const bytes = plain.length > 0 && isGzipName(this.path) ? gzipSync(plain) : plain;
+    this.writing = this.writing.then(async () => {
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) await this.sendPiece(bytes.subarray(at, at + PIECE_BYTES));
+    });
+    return this.writing;
+  }
+
+  private sendPiece(piece: Uint8Array): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let seconds = 0;
+      const end = (reason?: string): void => {
+        clearInterval(timer);
+        const label = this.path === STANDARD_STREAM ? 'standard output' : this.path;
+        if (reason) reject(new Error(`Cannot write ${label}: ${reason}.`));
+        else resolve();
+      };
+      const timer = setInterval(() => {
+        if (++seconds >= this.patienceSeconds) end(`its reader has stalled for ${seconds} s`);
+      }, 1000);
+      this.stream.write(piece, (error) =>
+        end(error ? (hasCode(error, 'EPIPE') ? 'its reader has closed it' : reasonOf(error)) : undefined),
+      );
+    });
+  }
+}
