@@ -74,8 +74,8 @@ INLINE bool read_line(Bytes *at, Minute *minute, global const Table *tables, glo
 }
 
 // What is skipped, for whatever reason, is for the host to count. So is any condition that may matter.
-INLINE uchar kind_of(const double *values, double2 timeRangeUs) {
-  const bool isKept = values[SYMBOL] >= 0 && values[TIME] >= timeRangeUs.x && values[TIME] < timeRangeUs.y && values[CONDITION] == 0 && values[CORRECTION] == 0 && values[SUSPICIOUS] == 0;
+INLINE uchar kind_of(const double *values) {
+  const bool isKept = values[SYMBOL] >= 0 && values[CONDITION] == 0 && values[CORRECTION] == 0 && values[SUSPICIOUS] == 0;
   const bool isTrade = (values[TYPE] == TRADE) & (values[PRICE] > 0) & (values[SIZE] > 0);
   const bool isQuote = (values[TYPE] == QUOTE) & (values[EXCHANGE] >= 0) & (values[BID] + values[ASK] > 0);
   return isKept & (isTrade | isQuote) ? isQuote : FOR_HOST;
@@ -83,7 +83,7 @@ INLINE uchar kind_of(const double *values, double2 timeRangeUs) {
 
 // `meanings` starts with each role's value where it has no column. `ticks` is laid out as by tickColumns(capacity).
 kernel void parse_lines(global const uchar *bytes, uint length, global const uint *firstLines, global const Table *tables,
-                        global const uint *slots, global const double *meanings, double fromUs, double toUs,
+                        global const uint *slots, global const double *meanings,
                         uint capacity, global uchar *ticks) {
   const uint chunk = get_global_id(0);
   if (chunk * CHUNK_BYTES >= length) return;
@@ -105,7 +105,7 @@ kernel void parse_lines(global const uchar *bytes, uint length, global const uin
     double values[ROLE_COUNT];
 #pragma unroll
     for (int role = 0; role < ROLE_COUNT; role++) values[role] = meanings[role];
-    const uchar kind = read_line(&at, &minute, tables, slots, meanings, values) ? kind_of(values, (double2)(fromUs, toUs)) : FOR_HOST;
+    const uchar kind = read_line(&at, &minute, tables, slots, meanings, values) ? kind_of(values) : FOR_HOST;
     while (*at != '\n') at++;
 
     const bool isQuote = kind == QUOTE;

@@ -15,9 +15,9 @@ export interface FieldOptions {
   /** The zone of times that name none, and of the default session. */
   readonly timezone?: string;
   readonly decimalMark?: DecimalMark;
-  /** Keeps ticks from this time on... */
+  /** The start of the range. Earlier ticks come as warm-up batches, which fill the windows and give no output. */
   readonly from?: string;
-  /** ...and before this one. */
+  /** The range's end, which it does not include. */
   readonly to?: string;
   readonly symbols?: readonly string[];
   readonly excludeConditions?: readonly string[];

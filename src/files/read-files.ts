@@ -7,17 +7,41 @@ import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';
 import type { Plan } from './layouts/plan.js';
 import { readMerged, type SurveyListener } from './merge/read-merged.js';
-import type { ReadOptions } from './options.js';
+import type { ReadOptions, SourceInfo } from './options.js';
 import { readInput } from './read-input.js';
+import { timeRange, warmUpBefore } from './time-range.js';
 
 /** Each batch costs some work for every symbol in it, and a round trip to the device. */
 const BLOCK_BYTES = 6 << 20;
 const DEFAULT_MAX_THREADS = 8;
 
-/** The ticks of files, folders, zips, a journal, or `-` for standard input. Several are merged per symbol. */
-export async function* readFiles(
+/**
+ * The ticks of files, folders, zips, a journal, or `-` for standard input. Several are merged per symbol.
+ * Those before `from` come as warm-up batches.
+ */
+export function readFiles(paths: readonly string[], options: ReadOptions & SurveyListener = {}): AsyncGenerator<TickBatch> {
+  if (options.from === undefined) return cutFiles(paths, options);
+  const symbols = new SymbolTable();
+  // Each symbol starts at `from` in the zone of the first file that has it.
+  const startsUs: number[] = [];
+  let fromUs: number | undefined;
+  const startsOfKnownSymbols = (): number[] => {
+    while (fromUs !== undefined && startsUs.length < symbols.names.length) startsUs.push(fromUs);
+    return startsUs;
+  };
+  const onSource = (source: SourceInfo): void => {
+    startsOfKnownSymbols();
+    ({ fromUs } = timeRange(options, options.timezone ?? source.zone));
+    options.onSource?.(source);
+  };
+  return warmUpBefore(startsOfKnownSymbols, cutFiles(paths, { ...options, from: undefined, onSource }, symbols));
+}
+
+/** As `readFiles`, but the ticks before `from` are left out. */
+export async function* cutFiles(
   paths: readonly string[],
   options: ReadOptions & SurveyListener = {},
+  symbols = new SymbolTable(),
 ): AsyncGenerator<TickBatch> {
   const { onSource = () => {}, onProgress, onNotice = (notice) => console.error(notice) } = options;
   const inputs = await listInputs(paths, onNotice);
@@ -27,7 +51,7 @@ export async function* readFiles(
   const [instruments, notices] = [new Instruments(), new ContentNotices()];
   const shared = {
     options,
-    symbols: new SymbolTable(),
+    symbols,
     blockBytes: BLOCK_BYTES,
     threads: options.threads ?? Math.min(DEFAULT_MAX_THREADS, availableParallelism()),
     onSource,
@@ -35,6 +59,7 @@ export async function* readFiles(
       instruments.addFile(plan);
       notices.addFile(plan);
     },
+    onTicks: notices.addBatch.bind(notices),
     onListings: instruments.addListings.bind(instruments),
     onNotice,
     onRead(byteCount: number): void {
@@ -42,14 +67,8 @@ export async function* readFiles(
       onProgress?.(readBytes, Number.isNaN(totalBytes) ? undefined : totalBytes);
     },
   };
-  const batches =
-    inputs.length > 1
-      ? readMerged(inputs, shared, options)
-      : readInput(inputs[0], { ...shared, label: inputs[0].label });
-  for await (const batch of batches) {
-    notices.addBatch(batch);
-    yield batch;
-  }
+  if (inputs.length > 1) yield* readMerged(inputs, shared, options);
+  else yield* readInput(inputs[0], { ...shared, label: inputs[0].label });
   if ('journal' in inputs[0]) return;
   for (const notice of [...symbolNotices(shared.symbols.names, options), ...notices.list()]) onNotice(notice);
 }

@@ -1,10 +1,10 @@
 import { InputError } from '../market/errors.js';
 import type { TickBatch } from '../market/ticks.js';
 import type { ByteSource } from './byte-source.js';
+import { checkTimes, cutJournal } from './check-times.js';
 import { judgingFirstTicks } from './content/first-ticks.js';
 import { type Input, ZIP_MAGIC } from './inputs.js';
-import { OrderCheck } from './order-check.js';
-import type { Reading } from './reading.js';
+import type { FileBatch, Reading } from './reading.js';
 import { readText } from './text/read-text.js';
 
 const GZIP_MAGIC = '\x1f\x8b';
@@ -15,20 +15,14 @@ const ARROW_MAGICS = ['ARROW1', '\xff\xff\xff\xff'];
 export async function* readInput(input: Input, reading: Reading): AsyncGenerator<TickBatch> {
   if ('journal' in input) {
     const { readJournalInput } = await import('./journal/journal-input.js');
-    yield* readJournalInput(input.journal, reading);
+    yield* cutJournal(readJournalInput(input.journal, reading), reading.options);
     return;
   }
   const stored = await input.open(reading.onRead);
   const source = stored.startsWith(GZIP_MAGIC) ? await stored.gunzip() : stored;
   try {
-    const order = new OrderCheck(input.label);
-    for await (const batch of await readFormat(source, source === stored ? input.path : undefined, {
-      ...reading,
-      sizeBytes: input.sizeBytes,
-    })) {
-      order.inspect(batch);
-      yield batch;
-    }
+    const path = source === stored ? input.path : undefined;
+    yield* checkTimes(await readFormat(source, path, { ...reading, sizeBytes: input.sizeBytes }), reading);
   } finally {
     await source.close();
   }
@@ -38,7 +32,7 @@ async function readFormat(
   source: ByteSource,
   path: string | undefined,
   reading: Reading,
-): Promise<AsyncIterable<TickBatch>> {
+): Promise<AsyncGenerator<FileBatch>> {
   if (source.startsWith(ZIP_MAGIC)) {
     throw new InputError(
       `${reading.label} is a zip, which can be read only as a file of its own; save or unpack it first.`,

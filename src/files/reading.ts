@@ -1,5 +1,5 @@
 import type { SymbolTable } from '../market/symbols.js';
-import type { TickColumns } from '../market/ticks.js';
+import type { TickBatch, TickColumns } from '../market/ticks.js';
 import type { Listing } from './layouts/markets.js';
 import type { Plan } from './layouts/plan.js';
 import type { ReadOptions, SourceInfo } from './options.js';
@@ -18,9 +18,21 @@ export interface Reading {
   onSource(source: SourceInfo): void;
   /** Called at each pass over a file, before its ticks. */
   onPlan(plan: Plan): void;
+  /** Called once for each batch of a file, before the range is cut. */
+  onTicks(batch: TickBatch): void;
   onListings(listings: readonly Listing[], file: string): void;
   onRead(byteCount: number): void;
   onNotice(notice: string): void;
+}
+
+/** A batch as a file's reader gives it, before its times are checked. */
+export interface FileBatch extends TickBatch {
+  readonly origin: {
+    readonly plan: Plan;
+    readonly unit: 'line' | 'row';
+    /** Counted from one. */
+    placeOf(tick: number): number;
+  };
 }
 
 /** Translates one reader's symbol ids into those of the run. */

@@ -4,7 +4,7 @@ import { CpuBackend } from '../engine/cpu-backend.js';
 import { OpenClBackend } from '../engine/opencl/opencl-backend.js';
 import { resolveSettings, type Settings } from '../engine/settings.js';
 import type { ReadOptions } from '../files/options.js';
-import { readFiles } from '../files/read-files.js';
+import { cutFiles } from '../files/read-files.js';
 import { count } from '../market/counts.js';
 import { InputError } from '../market/errors.js';
 import { generateMarket } from '../market/generator.js';
@@ -32,7 +32,7 @@ async function loadTicks({ files, reading, ticks }: PrecisionOptions): Promise<T
   const batches: TickBatch[] = [];
   let left = ticks;
   for await (const batch of files.length > 0
-    ? readFiles(files, reading)
+    ? cutFiles(files, reading)
     : generateMarket({ symbols: 640, ticks, seed: 1 })) {
     batches.push({ ...batch, ...copyTicks(batch, 0, Math.min(left, batch.length)) });
     left -= batch.length;

@@ -199,7 +199,7 @@ export function rowAt(batch: RowTicks, index: number, columns: WindowColumns): R
 
 export function rowsOf(batch: RowBatch, selection: RowSelection = 'all'): Row[] {
   const rows: Row[] = [];
-  forEachRow(batch, selection, (index, columns) => rows.push(rowAt(batch, index, columns)));
+  if (!batch.warmUp) forEachRow(batch, selection, (index, columns) => rows.push(rowAt(batch, index, columns)));
   return rows;
 }
 

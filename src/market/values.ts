@@ -87,10 +87,14 @@ export function forEachValue(all: readonly ValueColumns[], visit: (index: number
   }
 }
 
-/** One plain object for each indicator value of a batch. */
-export function valuesOf({ symbols, indicators = [] }: Pick<RowBatch, 'symbols' | 'indicators'>): IndicatorValue[] {
+/** One plain object for each indicator value of a batch; none for a warm-up. */
+export function valuesOf({
+  symbols,
+  indicators = [],
+  warmUp,
+}: Pick<RowBatch, 'symbols' | 'indicators'> & { readonly warmUp?: boolean }): IndicatorValue[] {
   const values: IndicatorValue[] = [];
-  forEachValue(indicators, (index, series) => values.push(valueAt(symbols, indicators[series], index)));
+  forEachValue(warmUp ? [] : indicators, (index, series) => values.push(valueAt(symbols, indicators[series], index)));
   return values;
 }
 

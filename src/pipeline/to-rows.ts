@@ -8,5 +8,5 @@ import { type Row, type RowBatch, type RowSelection, rowsOf } from '../market/ro
  * ticks.pipe(indicators(), toRows('bargains')).subscribe((row) => console.log(row.symbol, row.gapBps))
  */
 export function toRows(selection: RowSelection = 'all'): OperatorFunction<RowBatch, Row> {
-  return mergeMap((batch) => (batch.warmUp ? [] : rowsOf(batch, selection)));
+  return mergeMap((batch) => rowsOf(batch, selection));
 }

@@ -24,12 +24,12 @@ export function defineConvert(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { readFiles } = await import('../../files/read-files.js');
+  const { cutFiles } = await import('../../files/read-files.js');
   const { writeTicks } = await import('../../files/write-ticks.js');
   const [inputs, out] = [filesOf(named, flags), required(flags.out, '--out', 'day.arrow')];
   const sources: SourceInfo[] = [];
   const { ticks, noQuotes, skipped, notices } = await withProgress((onProgress) => {
-    const batches = readFiles(inputs, {
+    const batches = cutFiles(inputs, {
       ...readOptions(flags),
       onProgress,
       onNotice: notify,

@@ -52,11 +52,11 @@ async function list({ indicator = [], json }: Flags): Promise<void> {
 
 async function check(indicator: string, named: string[], flags: Flags): Promise<void> {
   const { checkIndicator } = await import('../../indicators/check.js');
-  const { readFiles } = await import('../../files/read-files.js');
+  const { cutFiles } = await import('../../files/read-files.js');
   const { device, precision, tolerance, deviceTimeout: deviceTimeoutMs } = flags;
   const settings = resolveSettings({ device, precision, tolerance, deviceTimeoutMs, onNotice: notify });
   const files = filesOf(named, flags);
-  const ticks = files.length > 0 ? readFiles(files, { ...readOptions(flags), onNotice: notify }) : undefined;
+  const ticks = files.length > 0 ? cutFiles(files, { ...readOptions(flags), onNotice: notify }) : undefined;
   const report = await checkIndicator(indicator, settings, ticks);
   if (report.differences > 0 || report.blanks === report.values) process.exitCode = 1;
   if (flags.json) printJson(report);

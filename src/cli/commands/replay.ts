@@ -28,12 +28,12 @@ export function defineReplay(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { readFiles } = await import('../../files/read-files.js');
+  const { cutFiles } = await import('../../files/read-files.js');
   const { ReplayServer } = await import('../../feeds/replay/replay-server.js');
   const files = filesOf(named, flags);
   if (files.includes('-'))
     throw new InputError('A replay reads its files anew for each client, so it cannot take standard input.');
-  const ticks = (): ReturnType<typeof readFiles> => readFiles(files, { ...readOptions(flags), onNotice: notify });
+  const ticks = (): ReturnType<typeof cutFiles> => cutFiles(files, { ...readOptions(flags), onNotice: notify });
   // A file that cannot be read is refused now, and not when a client comes.
   let zone: string | undefined;
   let missed: readonly unknown[] | undefined;

@@ -37,7 +37,7 @@ export function addReadFlags(command: Command): Command {
   command
     .optionsGroup('Reading:')
     .option('--symbols <names>', 'keep only these', list)
-    .option('--from <time>', 'keep ticks from this date or time on')
+    .option('--from <time>', 'start at this date or time; in backtest and sweep, earlier ticks fill the windows')
     .option('--to <time>', 'keep ticks before this date or time');
   return addLayoutFlags(addTickFlags(command));
 }

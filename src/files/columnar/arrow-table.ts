@@ -29,6 +29,7 @@ export async function openArrow(source: ByteSource, path: string | undefined): P
     metadata: batches.schema.metadata,
     partCount: batches.count,
     close: batches.close,
+    zoneOf: async (position) => batches.schema.fields[position]?.type.timezone || undefined,
     async *parts(positions, isWanted) {
       for await (const batch of await batches.read(isWanted)) {
         const { data, numRows: rowCount } = batch;

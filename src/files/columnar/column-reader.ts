@@ -5,19 +5,24 @@ import { Assembler, columnPlace, FileError, rowError, TIME_NEEDS } from '../layo
 import { FOR_HOST, TIME, UNUSED } from '../layouts/layout.js';
 import type { Listing } from '../layouts/markets.js';
 import type { Plan } from '../layouts/plan.js';
+import { RowNumbers } from '../row-numbers.js';
 import type { Column } from './column.js';
 import type { Part } from './table.js';
 import { TileConverter } from './tile-converter.js';
 
 const BATCH_ROWS = 65_536;
 
-export function usedPositions(roles: readonly number[]): number[] {
-  return roles.flatMap((role, position) => (role === UNUSED ? [] : [position]));
+export interface ColumnBatch extends TickBatch {
+  /** The symbols whose market it is the first to show. */
+  readonly listings: readonly Listing[];
+  /** Within its part. */
+  readonly firstRow: number;
+  /** The rows of its ticks, from `RowNumbers`. */
+  readonly rowMarks: readonly number[];
 }
 
-/** A batch, with the symbols whose market it is the first to show. */
-export interface ListedBatch extends TickBatch {
-  readonly listings: readonly Listing[];
+export function usedPositions(roles: readonly number[]): number[] {
+  return roles.flatMap((role, position) => (role === UNUSED ? [] : [position]));
 }
 
 /** Turns the columns of an Arrow or Parquet file into ticks, whose symbol ids are its own. */
@@ -27,6 +32,7 @@ export class ColumnReader {
   private readonly roles: readonly number[];
   private readonly assembler: Assembler;
   private readonly converter: TileConverter;
+  private readonly rowNumbers = new RowNumbers();
 
   constructor(readonly plan: Plan) {
     this.used = usedPositions(plan.roles);
@@ -36,7 +42,7 @@ export class ColumnReader {
   }
 
   /** The part has the columns of `used`. One with no rows gives one empty batch. */
-  *read({ columns, rowCount }: Part, rowsBefore: number): Generator<ListedBatch> {
+  *read({ columns, rowCount }: Part, rowsBefore: number): Generator<ColumnBatch> {
     const { builder, markets } = this.assembler;
     const { tileLength } = this.converter;
     let start = 0;
@@ -45,7 +51,12 @@ export class ColumnReader {
       builder.expect(end - start);
       for (let first = start; first < end; first += tileLength)
         this.addTile(columns, first, Math.min(end, first + tileLength), rowsBefore);
-      yield { ...builder.take(), listings: markets?.takeListings() ?? [] };
+      yield {
+        ...builder.take(),
+        listings: markets?.takeListings() ?? [],
+        firstRow: start,
+        rowMarks: this.rowNumbers.take(),
+      };
       start += BATCH_ROWS;
     } while (start < rowCount);
   }
@@ -53,11 +64,13 @@ export class ColumnReader {
   private addTile(columns: readonly Column[], start: number, end: number, rowsBefore: number): void {
     const { builder, markets } = this.assembler;
     const { ticks } = this.converter;
+    this.rowNumbers.note(builder.length, start % BATCH_ROWS);
     const rowsForHost = this.converter.convert(columns, start, end);
     const hasNewListing = markets?.knowsAll(ticks, end - start) === false;
     if (rowsForHost === 0 && !hasNewListing) builder.addAll(ticks, end - start);
     else {
       for (let index = 0; index < end - start; index++) {
+        this.rowNumbers.note(builder.length, (start % BATCH_ROWS) + index);
         if (hasNewListing || ticks.kind[index] === FOR_HOST) this.addRow(columns, start + index, index, rowsBefore);
         else builder.addFrom(ticks, index, ticks.symbolId[index]);
       }

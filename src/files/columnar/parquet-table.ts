@@ -14,6 +14,7 @@ import {
   timeColumn,
 } from './column.js';
 import type { ColumnType } from './column-types.js';
+import { writtenZones } from './parquet-zones.js';
 import type { Table } from './table.js';
 
 const TIME_UNITS: Record<string, TimeUnit> = { MILLIS: 'ms', MICROS: 'us', NANOS: 'ns' };
@@ -35,23 +36,38 @@ export async function openParquet(source: ByteSource, path: string | undefined):
     const { logical_type: logical } = element;
     if (logical?.type === 'DECIMAL') Object.assign(element, { converted_type: 'DECIMAL', scale: logical.scale });
   }
+  const entries = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value]));
+  let zones: ReturnType<typeof writtenZones> | undefined;
+  const zoneOf = async (element: SchemaElement | undefined): Promise<string | undefined> => {
+    if (!element || !mayHaveZone(element)) return undefined;
+    zones ??= writtenZones(entries);
+    return (await zones).get(element.name);
+  };
   return {
     names: elements.map(({ name }) => name),
     types: elements.map(typeOf),
-    metadata: new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value])),
+    metadata: entries,
+    zoneOf: (position) => zoneOf(elements[position]),
     partCount: metadata.row_groups.filter(({ num_rows }) => num_rows > 0).length,
     async *parts(positions, isWanted) {
       const used = positions.map((position) => elements[position]);
       const scan = await parquetScan({ file, metadata, compressors, parsers, columns: used.map(({ name }) => name) });
       for (const range of scan.ranges.filter((_, index) => isWanted(index))) {
         const rowCount = range.rowEnd - range.rowStart;
-        const columns = used.map(async (element) =>
-          toColumn(element, await scan.readColumn({ ...range, column: element.name })),
-        );
+        const columns = used.map(async (element) => {
+          // INT96 does not say whether it is in UTC, so it is a wall time unless its writer noted a zone.
+          const isWall = element.type === 'INT96' ? !(await zoneOf(element)) : !mayHaveZone(element);
+          return toColumn(element, await scan.readColumn({ ...range, column: element.name }), isWall);
+        });
         yield { columns: await Promise.all(columns), rowCount };
       }
     },
   };
+}
+
+function mayHaveZone({ type, converted_type: converted, logical_type: logical }: SchemaElement): boolean {
+  if (logical?.type === 'TIMESTAMP') return logical.isAdjustedToUTC;
+  return type === 'INT96' || Boolean(converted?.startsWith('TIMESTAMP'));
 }
 
 /** By annotation, or else by physical type. Older writers leave their strings as bare byte arrays. */
@@ -74,17 +90,14 @@ function typeOf({
   return { name, holds: CONTENTS.find(([pattern]) => pattern.test(name))?.[1] ?? 'other' };
 }
 
-function toColumn(element: SchemaElement, values: ArrayLike<unknown>): Column {
+function toColumn(element: SchemaElement, values: ArrayLike<unknown>, isWallTime: boolean): Column {
   const { type, converted_type: converted, logical_type: logical } = element;
   const numbers = (convert: (value: bigint) => number, blank: number): Float64Array =>
     doublesOf(values.length, (row) =>
       values[row] === null || values[row] === undefined ? blank : convert(values[row] as bigint),
     );
   if (logical?.type === 'TIMESTAMP' || converted?.startsWith('TIMESTAMP') || type === 'INT96') {
-    return timeColumn(
-      numbers(Number, Number.NaN),
-      logical?.type === 'TIMESTAMP' && !logical.isAdjustedToUTC ? NEEDS_ZONE : 0,
-    );
+    return timeColumn(numbers(Number, Number.NaN), isWallTime ? NEEDS_ZONE : 0);
   }
   if (logical?.type === 'TIME' || converted?.startsWith('TIME_')) {
     const unit = TIME_UNITS[logical?.type === 'TIME' ? logical.unit : String(converted).slice('TIME_'.length)];

@@ -1,10 +1,11 @@
 import { InputError, quoted } from '../../market/errors.js';
-import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
+import { TIME } from '../layouts/layout.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
 import { makePlan } from '../layouts/plan.js';
-import { type Reading, Renumberings } from '../reading.js';
-import { ColumnReader, type ListedBatch, usedPositions } from './column-reader.js';
+import { type FileBatch, type Reading, Renumberings } from '../reading.js';
+import { rowOfTick } from '../row-numbers.js';
+import { type ColumnBatch, ColumnReader, usedPositions } from './column-reader.js';
 import { typeProblem } from './column-types.js';
 import { storedZone } from './stored-format.js';
 import { openTable, type Part, type Table, type TableFormat } from './table.js';
@@ -19,7 +20,7 @@ export async function* readTable(
   source: ByteSource,
   path: string | undefined,
   reading: Reading,
-): AsyncGenerator<TickBatch> {
+): AsyncGenerator<FileBatch> {
   const crew = path === undefined ? undefined : TableCrew.hire(format, path, reading);
   let table: Table | undefined;
   try {
@@ -40,6 +41,8 @@ export async function* readTable(
 class TableReader {
   private readonly mapping: Mapping;
   private readonly zone: string | undefined;
+  /** Of the time column's type. */
+  private timeZone: string | undefined;
   private readonly used: readonly number[];
   private readonly renumberings: Renumberings;
   private reader: ColumnReader | undefined;
@@ -67,8 +70,9 @@ class TableReader {
     }
   }
 
-  async *batches(crew: TableCrew | undefined): AsyncGenerator<TickBatch> {
+  async *batches(crew: TableCrew | undefined): AsyncGenerator<FileBatch> {
     const { partCount = 0 } = this.table;
+    if (this.zone === undefined) this.timeZone = await this.table.zoneOf(this.mapping.roles.indexOf(TIME));
     // The first part with rows settles the plan.
     for (let first = 0; crew && !this.reader && first < partCount; first++)
       yield* this.readHere((index) => index === first);
@@ -85,14 +89,14 @@ class TableReader {
     if (!this.reader) yield* this.ticksOf(NO_ROWS);
   }
 
-  private async *readHere(isWanted: (index: number) => boolean): AsyncGenerator<TickBatch> {
+  private async *readHere(isWanted: (index: number) => boolean): AsyncGenerator<FileBatch> {
     for await (const part of this.table.parts(this.used, isWanted)) {
       if (part.rowCount > 0) yield* this.ticksOf(part);
       this.count(part);
     }
   }
 
-  private *ticksOf(part: Part): Generator<TickBatch> {
+  private *ticksOf(part: Part): Generator<FileBatch> {
     this.reader ??= this.start(part);
     for (const batch of this.reader.read(part, this.rowsRead))
       yield this.renumbered(this.reader, batch, batch.symbols.slice(this.renumberings.of(this.reader).count));
@@ -103,16 +107,25 @@ class TableReader {
     const sample = Array.from({ length: Math.min(rowCount, SAMPLE_ROWS) }, (_, row) =>
       this.table.names.map((_, position) => columns[this.used.indexOf(position)]?.text(row) ?? ''),
     );
-    const plan = makePlan(this.mapping, { label, sample, storedZone: this.zone }, options);
+    const times = columns[this.used.indexOf(this.mapping.roles.indexOf(TIME))]?.times;
+    const timeTraits = times && { needs: times.needs, zone: this.timeZone };
+    const plan = makePlan(this.mapping, { label, sample, storedZone: this.zone, timeTraits }, options);
     onSource(plan.source);
     onPlan(plan);
     return new ColumnReader(plan);
   }
 
-  private renumbered(reader: object, { listings, ...batch }: ListedBatch, newSymbols: readonly string[]): TickBatch {
+  private renumbered(
+    reader: object,
+    { listings, firstRow, rowMarks, ...batch }: ColumnBatch,
+    newSymbols: readonly string[],
+  ): FileBatch {
     this.reading.onListings(listings, this.reading.label);
     this.renumberings.of(reader).apply(batch, newSymbols);
-    return { ...batch, symbols: this.reading.symbols.names };
+    const { plan } = this.reader as ColumnReader;
+    const rowsBefore = this.rowsRead + firstRow;
+    const placeOf = (tick: number): number => rowsBefore + rowOfTick(rowMarks, tick) + 1;
+    return { ...batch, symbols: this.reading.symbols.names, origin: { plan, unit: 'row', placeOf } };
   }
 
   private count({ rowCount }: Omit<Part, 'columns'>): void {

@@ -2,7 +2,7 @@ import { on } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { Plan } from '../layouts/plan.js';
 import type { Reading } from '../reading.js';
-import type { ListedBatch } from './column-reader.js';
+import type { ColumnBatch } from './column-reader.js';
 import type { Part, Table, TableFormat } from './table.js';
 
 /** A thread runs JavaScript, so this names the built file from the source too. */
@@ -24,7 +24,7 @@ export interface Assignment {
 
 /** In its batches, `symbols` are only those that the thread has not sent before. */
 export interface ReadPart extends Omit<Part, 'columns'> {
-  readonly batches: readonly ListedBatch[];
+  readonly batches: readonly ColumnBatch[];
 }
 
 /** Threads that each open the file, and take its parts in turn. */

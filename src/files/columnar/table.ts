@@ -17,6 +17,8 @@ export interface Table {
   readonly metadata: ReadonlyMap<string, string | undefined>;
   /** Undefined where the parts can be read only once, and in order. */
   readonly partCount: number | undefined;
+  /** The zone that a column's type names, if it holds times. */
+  zoneOf(position: number): Promise<string | undefined>;
   /** The columns at `positions`, of the parts that `isWanted` picks. A part is valid until the next. */
   parts(positions: readonly number[], isWanted: (index: number) => boolean): AsyncGenerator<Part>;
   close?(): Promise<void>;

@@ -56,8 +56,8 @@ export class TileConverter {
     const hasMoments = needs === 0 || (needs === NEEDS_ZONE && zone === UTC);
     const mayBePlain = hasMoments && !this.roles.includes(DATE) && (filters.quoteSizeMultiplier ?? 1) === 1;
     // No row lies in an empty range of times.
-    const toUs = mayBePlain ? Math.min(END_US, filters.toUs) : Number.NEGATIVE_INFINITY;
-    return this.wasm.exports.assemble(end - start, Math.max(FIRST_US, filters.fromUs), toUs);
+    const toUs = mayBePlain ? END_US : Number.NEGATIVE_INFINITY;
+    return this.wasm.exports.assemble(end - start, FIRST_US, toUs);
   }
 
   private convertColumn(role: number, column: Column, start: number, end: number): void {

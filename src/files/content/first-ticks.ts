@@ -1,7 +1,6 @@
 import { InputError } from '../../market/errors.js';
-import type { TickBatch } from '../../market/ticks.js';
 import type { Plan } from '../layouts/plan.js';
-import type { Reading } from '../reading.js';
+import type { FileBatch, Reading } from '../reading.js';
 import { RunningTotal } from './running-total.js';
 import { SwappedSides } from './swapped-sides.js';
 
@@ -11,12 +10,12 @@ const TICKS_JUDGED = 50_000;
 /** Reads a file, and refuses it if its first ticks show that a column does not hold what its name says. */
 export async function* judgingFirstTicks(
   reading: Reading,
-  read: (reading: Reading) => AsyncIterable<TickBatch>,
-): AsyncGenerator<TickBatch> {
+  read: (reading: Reading) => AsyncIterable<FileBatch>,
+): AsyncGenerator<FileBatch> {
   let checks: (RunningTotal | SwappedSides)[] = [];
   let remaining = TICKS_JUDGED;
   // A file's batches wait for the verdict, so that no wrong row is written. A pipe may be live, and cannot wait.
-  const waiting: TickBatch[] = [];
+  const waiting: FileBatch[] = [];
 
   function onPlan(plan: Plan): void {
     checks = [RunningTotal, SwappedSides].filter((Check) => Check.mayFit(plan)).map((Check) => new Check(plan));

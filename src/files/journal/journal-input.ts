@@ -2,7 +2,7 @@ import { InputError } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import type { SkipReason, TickBatch } from '../../market/ticks.js';
 import { UTC } from '../../market/zone.js';
-import { type Filters, makeFilters } from '../layouts/plan.js';
+import { makeFilters } from '../layouts/plan.js';
 import type { Reading } from '../reading.js';
 import { readJournal, type TornTail } from './journal-reader.js';
 import type { JournalBatch } from './record.js';
@@ -30,7 +30,7 @@ export async function* readJournalInput(folder: string, reading: Reading): Async
 }
 
 /**
- * Joins small batches, but not across a gap, the end of a warm-up or a position in `cuts`, and keeps the ticks that
+ * Joins small batches, but not across a gap, the end of a warm-up or a position in `cuts`, and keeps the symbols that
  * the options ask for. Each has the position of its last record.
  */
 export async function* joinBatches(
@@ -39,8 +39,9 @@ export async function* joinBatches(
   cuts: readonly number[] = [],
 ): AsyncGenerator<JournalBatch> {
   let position = 0;
-  const wanted = options.symbols && new Set(options.symbols);
-  let joined: { builder: TickBuilder; filters: Filters; first: TickBatch } | undefined;
+  const { symbols: names } = makeFilters(options);
+  const wanted = names && new Set(names);
+  let joined: { builder: TickBuilder; first: TickBatch } | undefined;
   const take = (): JournalBatch[] =>
     joined
       ? [
@@ -66,19 +67,13 @@ export async function* joinBatches(
     ) {
       yield* take();
       const builder = joined?.builder ?? new TickBuilder(batch.zone, symbols);
-      joined = {
-        builder,
-        filters: joined?.filters ?? makeFilters(options, options.timezone ?? batch.zone ?? UTC),
-        first: batch,
-      };
+      joined = { builder, first: batch };
     }
-    const { builder, filters } = joined;
+    const { builder } = joined;
     position = batch.position;
     for (const [reason, count] of Object.entries(batch.skipped)) builder.skip(reason as SkipReason, count);
     for (let tick = 0; tick < batch.length; tick++) {
       if (wanted?.has(batch.symbols[batch.symbolId[tick]]) === false) builder.skip('other-symbol');
-      else if (batch.timeUs[tick] < filters.fromUs || batch.timeUs[tick] >= filters.toUs)
-        builder.skip('outside-time-range');
       else builder.addFrom(batch, tick, batch.symbolId[tick]);
     }
   }

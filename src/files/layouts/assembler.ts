@@ -52,8 +52,8 @@ export class Assembler {
   private readonly codes: Codes;
   private readonly wantedSymbols: ReadonlySet<string> | undefined;
   private readonly sizeMultiplier: number;
-  private readonly fromUs: number;
-  private readonly toUs: number;
+  /** Its times are left as wall times of the first day, for `completeWallTimes`. */
+  private readonly isClockOnly: boolean;
 
   constructor(readonly plan: Plan) {
     const { filters, roles } = plan;
@@ -63,8 +63,7 @@ export class Assembler {
     this.codes = new Codes(plan);
     this.wantedSymbols = filters.symbols && new Set(filters.symbols);
     this.sizeMultiplier = roundDecimal(filters.quoteSizeMultiplier ?? 1);
-    this.fromUs = filters.fromUs;
-    this.toUs = filters.toUs;
+    this.isClockOnly = (plan.timeNeeds & NEEDS_DATE) !== 0;
     // Roles that the file has no column for keep these values.
     this.values[DATE] = plan.dateUs ?? Number.NaN;
     if (!roles.includes(SYMBOL)) this.values[SYMBOL] = this.read(SYMBOL, plan.symbol as string);
@@ -115,14 +114,13 @@ export class Assembler {
 
   addRow(): void {
     const { values, builder } = this;
-    const timeUs = values[TIME_NEEDS] === 0 ? values[TIME] : this.completeTimeUs();
+    const timeUs = values[TIME_NEEDS] === 0 && !this.isClockOnly ? values[TIME] : this.completeTimeUs();
     const symbolId = values[SYMBOL];
     const type = values[TYPE] === TYPE_BY_CONTENT ? this.typeByContent() : values[TYPE];
     const pooling = symbolId !== FILTERED_OUT && this.markets?.add(symbolId, values[MARKET]);
     if (pooling) throw new FileError(pooling);
     if (type === OTHER_TYPE) builder.skip('other-type');
     else if (symbolId === FILTERED_OUT) builder.skip('other-symbol');
-    else if (timeUs < this.fromUs || timeUs >= this.toUs) builder.skip('outside-time-range');
     else if (values[CORRECTION] !== 0 && (type === TRADE || !this.plan.usCodes)) builder.skip('corrected');
     else if (values[SUSPICIOUS] !== 0) builder.skip('suspicious');
     else if (type === TRADE) {
@@ -151,7 +149,10 @@ export class Assembler {
     const timeUs = this.values[TIME] + (needs & NEEDS_DATE ? this.values[DATE] : 0);
     if (!isSupportedTime(timeUs))
       throw new FileError('the time has no date; give it with --date, as in --date 2026-01-15');
-    return needs & NEEDS_ZONE ? this.zone.fromWallUs(timeUs) : timeUs;
+    const leftToOrder = this.isClockOnly ? this.plan.timeNeeds : 0;
+    if (leftToOrder & ~needs)
+      throw new InputError("the time has a date or an offset, and the first rows' times do not");
+    return needs & ~leftToOrder & NEEDS_ZONE ? this.zone.fromWallUs(timeUs) : timeUs;
   }
 
   private hasCondition(meaning: number): boolean {

@@ -1,7 +1,8 @@
-import { InputError, messageOf, quoted } from '../../market/errors.js';
+import { InputError, quoted } from '../../market/errors.js';
 import { checkSizeMultiplier } from '../../market/option-checks.js';
-import { UTC, Zone } from '../../market/zone.js';
+import { fixedOffsetUs, UTC, Zone } from '../../market/zone.js';
 import type { DecimalMark, FieldOptions, SourceInfo } from '../options.js';
+import { forOption } from '../time-range.js';
 import { BAR_HEADERS, TOTAL_VOLUME_HEADER, ZONE_HEADER } from './catalog.js';
 import { readFolders } from './folders.js';
 import {
@@ -26,10 +27,10 @@ import {
   findDateOrder,
   mayBeClock,
   NEEDS_DATE,
-  NEEDS_ZONE,
   parseDateOrder,
   readDate,
-  readTime,
+  sharedTraits,
+  type TimeTraits,
 } from './times.js';
 
 /** A few negative sizes are bad prints. More are a way to mark sells. */
@@ -48,6 +49,8 @@ export interface Plan extends Conventions {
   readonly holdsBars: boolean;
   /** The zone of times that name none. */
   readonly zone: string;
+  /** What all of the first rows' times lack, as in `TimeReading`. A date column counts as part of the time. */
+  readonly timeNeeds: number;
   readonly symbol: string | undefined;
   /** The symbol in the file's name, where `--symbol` stands in its place. */
   readonly replacedSymbol: string | undefined;
@@ -59,14 +62,10 @@ export interface Plan extends Conventions {
   readonly filters: Filters;
 }
 
-export interface Filters
-  extends Pick<
-    FieldOptions,
-    'symbols' | 'excludeConditions' | 'quoteExchange' | 'quoteSizeMultiplier' | 'skipBadRows'
-  > {
-  readonly fromUs: number;
-  readonly toUs: number;
-}
+export type Filters = Pick<
+  FieldOptions,
+  'symbols' | 'excludeConditions' | 'quoteExchange' | 'quoteSizeMultiplier' | 'skipBadRows'
+>;
 
 export interface FileFacts {
   /** As the user would name it. */
@@ -75,6 +74,8 @@ export interface FileFacts {
   readonly sample: readonly (readonly string[])[];
   /** The session zone, in formats that store one. */
   readonly storedZone?: string;
+  /** Of a time column that has a type. Those of text are found from the sample. */
+  readonly timeTraits?: TimeTraits;
   readonly separator?: string;
 }
 
@@ -87,8 +88,16 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
   const namedSymbol = named?.symbol && [named.symbol.toUpperCase(), named.contract].filter(Boolean).join('-');
   const date = folders.date ?? options.date ?? named?.date;
   const storedZone = file.storedZone ?? (firstValue(names.findIndex((name) => ZONE_HEADER.test(name))) || undefined);
-  const zone = new Zone(options.timezone ?? storedZone ?? layout.zone ?? UTC).name;
   const givenOrder = options.dateFormat === undefined ? undefined : parseDateOrder(options.dateFormat);
+  const dateOrder = givenOrder ?? findDateOrder(sampled(file, roles, (role) => role === TIME || role === DATE));
+  const timeFormat = options.timeFormat ?? layout.timeFormat;
+  const times = sampled(file, roles, (role) => role === TIME);
+  const traits = file.timeTraits ?? sharedTraits(times, dateOrder, timeFormat);
+  const zone = new Zone(options.timezone ?? storedZone ?? sourceZone(traits.zone, layout.zone)).name;
+  const timeNeeds = roles.includes(DATE) ? traits.needs & ~NEEDS_DATE : traits.needs;
+  const filters = makeFilters(options);
+  // Any symbol's row may be the one that shows midnight, so those of other symbols are left out only afterwards.
+  const needsAllRows = timeNeeds & NEEDS_DATE && !layout.fileName;
   const plan: Plan = {
     source: { file: file.label, layout: layout.name, zone, quotesPerExchange: roles.includes(EXCHANGE) },
     roles,
@@ -97,7 +106,8 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
     headerlessLayout: headers.length === 0 && layout.headerless ? layout.name : undefined,
     holdsBars: roles.includes(PRICE) && BAR_HEADERS.every((part) => names.some((name) => part.test(name))),
     zone,
-    timeFormat: options.timeFormat ?? layout.timeFormat,
+    timeNeeds,
+    timeFormat,
     priceShift: layout.priceShift,
     usCodes: layout.usCodes,
     hasOtherTypes: layout.hasOtherTypes,
@@ -108,14 +118,22 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
       ? firstValue(roles.indexOf(MARKET))
       : (folders.market ?? layout.marketOf?.(file.label, roles.length)),
     dateUs: date === undefined ? undefined : forOption('--date', () => readDate(date, givenOrder)),
-    dateOrder: givenOrder ?? findDateOrder(sampled(file, roles, (role) => role === TIME || role === DATE)),
+    dateOrder,
     decimalMark: options.decimalMark ?? findDecimalMark(sampled(file, roles, isDecimalRole)),
-    filters: makeFilters(options, zone),
+    filters: needsAllRows ? { ...filters, symbols: undefined } : filters,
   };
   const problem =
     findLookAlike(mapping, file.label, file.sample, options) ?? findProblem(plan) ?? findDoubt(plan, file);
   if (problem) throw new InputError(`${file.label} ${problem}.`);
   return plan;
+}
+
+/** UTC is how times are stored, and an offset holds for half a year, so neither outweighs a vendor's known zone. */
+function sourceZone(ofTimes: string | undefined, ofLayout: string | undefined): string {
+  if (ofTimes === undefined) return ofLayout ?? UTC;
+  const offsetUs = fixedOffsetUs(ofTimes);
+  if (offsetUs === undefined) return ofTimes;
+  return ofLayout ?? (offsetUs === 0 ? UTC : ofTimes);
 }
 
 function sampled({ sample }: FileFacts, roles: readonly number[], wanted: (role: number) => boolean): string[] {
@@ -161,29 +179,9 @@ function findProblem({ roles, headers, symbol, filters }: Plan): string | undefi
   return undefined;
 }
 
-export function makeFilters(options: FieldOptions, zone: string): Filters {
-  const { symbols, excludeConditions, quoteExchange, quoteSizeMultiplier, skipBadRows, from, to } = options;
-  const fromUs = from === undefined ? Number.NEGATIVE_INFINITY : forOption('--from', () => readBound(from, zone));
-  const toUs = to === undefined ? Number.POSITIVE_INFINITY : forOption('--to', () => readBound(to, zone));
+export function makeFilters(options: FieldOptions): Filters {
+  const { symbols, excludeConditions, quoteExchange, quoteSizeMultiplier, skipBadRows } = options;
   if (symbols?.length === 0) throw new InputError('--symbols is empty; name some, or leave it out to keep all.');
-  if (fromUs >= toUs) throw new InputError('--from must be earlier than --to, which is not included.');
   checkSizeMultiplier(quoteSizeMultiplier);
-  return { symbols, excludeConditions, quoteExchange, quoteSizeMultiplier, skipBadRows, fromUs, toUs };
-}
-
-/** A date, or a date and time; in the file's zone unless it names its own. */
-function readBound(text: string, zone: string): number {
-  const isDate = !text.includes(':') && !/^\d{9,}$/.test(text);
-  const { timeUs, needs } = readTime(isDate ? `${text} 00:00` : text, undefined, undefined);
-  if (needs & NEEDS_DATE) throw new InputError(`${quoted(text)} has no date`);
-  return needs & NEEDS_ZONE ? new Zone(zone).fromWallUs(timeUs) : timeUs;
-}
-
-function forOption<T>(flag: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    const example = flag === '--date' ? '2026-01-15' : '2026-01-15 or 2026-01-15T14:30:00Z';
-    throw new InputError(`${flag} must be written like ${example}, but ${messageOf(error).split(';')[0]}.`);
-  }
+  return { symbols, excludeConditions, quoteExchange, quoteSizeMultiplier, skipBadRows };
 }

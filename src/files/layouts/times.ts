@@ -1,5 +1,6 @@
 import { InputError, quoted } from '../../market/errors.js';
-import { clockUs, dateUs, epochUs, offsetUs, US_PER_DAY, US_PER_MS } from '../../market/time.js';
+import { clockUs, dateUs, epochUs, offsetUs, US_PER_DAY, US_PER_HOUR, US_PER_MS } from '../../market/time.js';
+import { offsetName } from '../../market/zone.js';
 import type { TimeFormat } from '../options.js';
 
 export type DateOrder = 'ymd' | 'dmy' | 'mdy';
@@ -11,7 +12,17 @@ export const NEEDS_DATE = 2;
 export interface TimeReading {
   readonly timeUs: number;
   readonly needs: number;
+  /** The offset from UTC that it names. */
+  readonly aheadUs?: number;
 }
+
+/** What a column's times have in common. */
+export interface TimeTraits {
+  readonly needs: number;
+  readonly zone?: string;
+}
+
+const SAMPLED_TIMES = 64;
 
 const MONTH_NAMES = 'january february march april may june july august september october november december'.split(' ');
 const CLOCK = /(?:^|(?<=\d)[T_D-]|,?\s+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,:](\d+))?)?\s*([ap]m)?\s*(\S*)$/i;
@@ -88,6 +99,28 @@ export function readTime(text: string, order: DateOrder | undefined, format: Tim
   throw new InputError(time === '' ? 'the time is blank' : `${quoted(text)} is not a time`);
 }
 
+/** Times that all name an offset are in the zone of the first's, if they differ by no more than summer time. */
+export function sharedTraits(
+  texts: readonly string[],
+  order: DateOrder | undefined,
+  format: TimeFormat | undefined,
+): TimeTraits {
+  const readings = texts.slice(0, SAMPLED_TIMES).flatMap((text) => {
+    try {
+      return readTime(text, order, format);
+    } catch {
+      // The scanner reports it, with its line.
+      return [];
+    }
+  });
+  // JSON's numbers are not in a sample.
+  if (readings.length === 0) return { needs: (format ?? 'epoch') === 'epoch' ? 0 : NEEDS_DATE | NEEDS_ZONE };
+  const needs = readings.reduce((shared, reading) => shared & reading.needs, NEEDS_DATE | NEEDS_ZONE);
+  const { aheadUs: firstUs = Number.NaN } = readings[0];
+  const isOneZone = readings.every(({ aheadUs = Number.NaN }) => Math.abs(aheadUs - firstUs) <= US_PER_HOUR);
+  return { needs, zone: isOneZone ? offsetName(firstUs) : undefined };
+}
+
 function readDigits(whole: string, fraction: string, format: TimeFormat | undefined): TimeReading {
   const needs = NEEDS_DATE | NEEDS_ZONE;
   if (format === 'ms-of-day') {
@@ -126,5 +159,6 @@ function readClock(time: string, order: DateOrder | undefined): TimeReading {
   return {
     timeUs: (date ? readDate(date, order) : 0) + clockUs(hour, Number(minute), Number(second), fraction) - aheadUs,
     needs: (date ? 0 : NEEDS_DATE) | (zone ? 0 : NEEDS_ZONE),
+    aheadUs: zone ? aheadUs : undefined,
   };
 }

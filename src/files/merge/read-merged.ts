@@ -2,6 +2,7 @@ import { addCounts } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import type { SkipCounts, TickBatch } from '../../market/ticks.js';
+import { commonZone } from '../../market/zone.js';
 import type { Input } from '../inputs.js';
 import type { ReadOptions } from '../options.js';
 import { readInput } from '../read-input.js';
@@ -53,13 +54,13 @@ export async function* readMerged(
     const open: MergeFile['open'] = (openFiles) => {
       const blockBytes = Math.min(shared.blockBytes, Math.floor(BLOCK_BUDGET_BYTES / openFiles));
       const threads = Math.floor(shared.threads / openFiles);
-      return kept?.values() ?? readInput(input, { ...shared, label, blockBytes, threads, onSource: () => {} });
+      return kept?.values() ?? readInput(input, { ...shared, label, blockBytes, threads, onSource() {}, onTicks() {} });
     };
     if (survey.tickCount > 0) files.push({ label, index, survey, open });
     else addCounts(skippedInEmptyFiles, skipped);
   }
 
-  const builder = new TickBuilder(zones.size === 1 ? [...zones][0] : undefined, shared.symbols);
+  const builder = new TickBuilder(commonZone([...zones]), shared.symbols);
   const ties = new TieCounter();
   for (const group of overlappingGroups(files)) yield* new Merge(group, tieRule, ties, builder).batches();
   onTies?.(ties.tiedQuotes);

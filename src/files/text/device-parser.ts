@@ -6,7 +6,6 @@ import { GrowingBuffer } from '../../opencl/growing-buffer.js';
 import {
   type Context,
   type DeviceBuffer,
-  double,
   type Kernel,
   listDevices,
   openDevice,
@@ -55,7 +54,6 @@ export class DeviceParser {
     private readonly context: Context,
     program: Program,
     private readonly scanner: FastCsvScanner,
-    private readonly plan: TextPlan,
     private readonly shape: (typeof SHAPES)['cpu'],
     blockBytes: number,
   ) {
@@ -101,7 +99,6 @@ export class DeviceParser {
         context,
         await context.buildFiles(KERNEL_FILES, { defines, flags: ['-w'] }),
         scanner,
-        plan,
         shape,
         blockBytes,
       );
@@ -127,23 +124,13 @@ export class DeviceParser {
       global: shape.groupSize * Math.ceil(length / shape.chunkBytes / shape.groupSize),
       local: shape.groupSize,
     };
-    const { fromUs, toUs } = this.plan.filters;
     const lines = new Uint32Array(1);
 
     // The queue runs in order, so the blocks in flight can share buffers.
     queue.write(bytes, input);
     queue.launch(kernels.count, range, [bytes, uint(length), counts]);
     queue.launch(kernels.sum, { global: 1, local: 1 }, [counts, uint(range.global)]);
-    queue.launch(kernels.parse, range, [
-      bytes,
-      uint(length),
-      counts,
-      ...this.tokenBuffers(),
-      double(fromUs),
-      double(toUs),
-      uint(capacity),
-      ticks,
-    ]);
+    queue.launch(kernels.parse, range, [bytes, uint(length), counts, ...this.tokenBuffers(), uint(capacity), ticks]);
     queue.read(counts, lines, { offset: range.global });
     await withDeadline(queue.read(ticks, output).done(), DEADLINE_MS);
     if (!kept) for (const buffer of [bytes, ticks]) buffer.release();

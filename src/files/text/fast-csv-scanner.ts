@@ -45,6 +45,7 @@ export class FastCsvScanner extends CsvScanner {
     this.lines = 0;
     const stop = this.scanUsualLines(Buffer.from(memory), start, Math.min(end, start + LEARNING_BYTES));
     this.assembler.builder.take();
+    this.lineNumbers.take();
     return this.lines / Math.max(1, stop - start);
   }
 
@@ -58,6 +59,7 @@ export class FastCsvScanner extends CsvScanner {
     const bytes = Buffer.from(block.memory);
     for (let line = 0; line < parsed.length; line++) {
       if (parsed.kind[line] !== FOR_HOST) {
+        this.lineNumbers.note(this.assembler.builder.length, line);
         this.assembler.builder.addFrom(parsed, line, parsed.symbolId[line]);
         continue;
       }
@@ -79,6 +81,7 @@ export class FastCsvScanner extends CsvScanner {
       while (this.lineStart < end) {
         const next = this.scanLine(bytes, view, this.lineStart);
         if (next === UNUSUAL || next - this.lineStart > MAX_LINE_BYTES) break;
+        this.lineNumbers.note(this.assembler.builder.length, this.lines);
         this.assembler.addRow();
         this.lines++;
         this.lineStart = next;

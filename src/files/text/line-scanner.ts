@@ -2,6 +2,7 @@ import { InputError } from '../../market/errors.js';
 import type { SkipCounts, TickColumns } from '../../market/ticks.js';
 import { Assembler, FileError } from '../layouts/assembler.js';
 import type { Listing } from '../layouts/markets.js';
+import { RowNumbers } from '../row-numbers.js';
 import type { Block } from './blocks.js';
 import { isIgnorable, LINE_TOO_LONG, MAX_LINE_BYTES } from './fields.js';
 import type { TextPlan } from './text-plan.js';
@@ -16,6 +17,8 @@ export interface Scanned {
   readonly skipped: SkipCounts;
   /** The lines that were read. A problem is in the one after them. */
   readonly lines: number;
+  /** The lines of its ticks, from `RowNumbers`. */
+  readonly lineMarks: readonly number[];
   readonly problem?: { readonly column: number; readonly reason: string; readonly canSkip: boolean };
 }
 
@@ -25,6 +28,7 @@ export abstract class LineScanner {
   /** Where a fault in the current line lies, or -1. */
   protected column = -1;
   protected lines = 0;
+  protected readonly lineNumbers = new RowNumbers();
   private reportedSymbols = 0;
 
   constructor(protected readonly plan: TextPlan) {
@@ -40,6 +44,7 @@ export abstract class LineScanner {
   protected scanLines(bytes: Buffer, from: number, to: number, block: Block): Scanned['problem'] {
     for (let start = this.scanUsualLines(bytes, from, to); start < to; ) {
       const end = bytes.indexOf(this.plan.newline, start);
+      this.lineNumbers.note(this.assembler.builder.length, this.lines);
       const problem = this.tryLine(bytes, start, end, block.unterminated && end === block.end - 1);
       if (problem) return problem;
       this.lines++;
@@ -53,7 +58,7 @@ export abstract class LineScanner {
     const newSymbols = symbols.slice(this.reportedSymbols);
     this.reportedSymbols = symbols.length;
     const listings = this.assembler.markets?.takeListings() ?? [];
-    return { columns, newSymbols, listings, skipped, lines: this.lines, problem };
+    return { columns, newSymbols, listings, skipped, lines: this.lines, lineMarks: this.lineNumbers.take(), problem };
   }
 
   /** The fast way: reads and counts lines for as long as they are usual, and returns where the next starts. */

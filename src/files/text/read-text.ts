@@ -1,15 +1,15 @@
 import { InputError } from '../../market/errors.js';
-import type { TickBatch } from '../../market/ticks.js';
 import type { ByteSource } from '../byte-source.js';
 import { columnPlace, rowError } from '../layouts/assembler.js';
-import { type Reading, Renumberings } from '../reading.js';
+import { type FileBatch, type Reading, Renumberings } from '../reading.js';
+import { rowOfTick } from '../row-numbers.js';
 import { reasonOf } from '../system-errors.js';
 import { MIN_BLOCK_BYTES, readBlocks } from './blocks.js';
 import { type Job, ScanCrew } from './scan-crew.js';
 import { planText } from './text-plan.js';
 
 /** CSV or JSON Lines. Blocks are scanned side by side, and come out in the file's order. */
-export async function* readText(source: ByteSource, reading: Reading): AsyncGenerator<TickBatch> {
+export async function* readText(source: ByteSource, reading: Reading): AsyncGenerator<FileBatch> {
   if (source.failure && !source.head.includes('\n')) throw endedEarly(reading.label, 1, 1, source.failure);
   const plan = planText(source.head, reading.label, reading.options);
   reading.onSource(plan.source);
@@ -21,9 +21,10 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
   const jobs: Job[] = [];
   let linesRead = plan.leadingLines;
 
-  async function takeOldest(): Promise<TickBatch> {
+  async function takeOldest(): Promise<FileBatch> {
     const { scanner, result } = jobs.shift() as Job;
-    const { columns, newSymbols, listings, skipped, lines, problem } = await result();
+    const { columns, newSymbols, listings, skipped, lines, lineMarks, problem } = await result();
+    const firstLine = linesRead + 1;
     linesRead += lines;
     if (problem)
       throw rowError(
@@ -34,7 +35,14 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
       );
     reading.onListings(listings, reading.label);
     renumberings.of(scanner).apply(columns, newSymbols);
-    return { ...columns, symbols: reading.symbols.names, zone: plan.zone, skipped };
+    const placeOf = (tick: number): number => firstLine + rowOfTick(lineMarks, tick);
+    return {
+      ...columns,
+      symbols: reading.symbols.names,
+      zone: plan.zone,
+      skipped,
+      origin: { plan, unit: 'line', placeOf },
+    };
   }
 
   try {

@@ -1,0 +1,68 @@
+import { ClockGuard } from '../market/clock-guard.js';
+import { keptIndexes, skipTicks } from '../market/pick-ticks.js';
+import type { SkipReason, TickBatch } from '../market/ticks.js';
+import { UTC } from '../market/zone.js';
+import type { FieldOptions } from './options.js';
+import { OrderCheck } from './order-check.js';
+import type { FileBatch, Reading } from './reading.js';
+import { type TimeRange, ticksWithin, timeRange } from './time-range.js';
+import { completeWallTimes } from './wall-times.js';
+
+/** All that needs a file's ticks in their order: it completes their times, cuts the range, and guards the clocks. */
+export async function* checkTimes(
+  read: AsyncGenerator<FileBatch>,
+  { options, onTicks }: Reading,
+): AsyncGenerator<TickBatch> {
+  try {
+    const { done, value: first } = await read.next();
+    if (done) return;
+    const { plan, unit } = first.origin;
+    const range = timeRange(options, plan.zone);
+    const wanted = options.symbols && !plan.filters.symbols ? new Set(options.symbols) : undefined;
+    const order = new OrderCheck(plan.source.file);
+    const guard = new ClockGuard({ label: plan.source.file, unit });
+    for await (let batch of completeWallTimes(startingWith(first, read), plan)) {
+      onTicks(batch);
+      if (wanted) batch = skipping(batch, ticksOf(batch, wanted), 'other-symbol');
+      batch = skipping(batch, ticksWithin(batch, range), 'outside-time-range');
+      order.inspect(batch);
+      const { origin, ...ticks } = batch;
+      yield guard.check(ticks, origin.placeOf);
+    }
+    guard.finish();
+  } finally {
+    await read.return(undefined);
+  }
+}
+
+/** A journal's times were checked as they arrived. */
+export async function* cutJournal(read: AsyncIterable<TickBatch>, options: FieldOptions): AsyncGenerator<TickBatch> {
+  let range: TimeRange | undefined;
+  for await (const batch of read) {
+    range ??= timeRange(options, options.timezone ?? batch.zone ?? UTC);
+    const isKept = ticksWithin(batch, range);
+    yield { ...(isKept ? skipTicks(batch, isKept, 'outside-time-range') : batch), timesChecked: true };
+  }
+}
+
+async function* startingWith<T>(first: T, rest: AsyncIterable<T>): AsyncGenerator<T> {
+  yield first;
+  yield* rest;
+}
+
+function ticksOf({ symbols, symbolId }: TickBatch, wanted: ReadonlySet<string>): Uint8Array | undefined {
+  const isWanted = symbols.map((name) => Number(wanted.has(name)));
+  const isKept = new Uint8Array(symbolId.length);
+  for (let tick = 0; tick < isKept.length; tick++) isKept[tick] = isWanted[symbolId[tick]];
+  return isKept.includes(0) ? isKept : undefined;
+}
+
+function skipping(batch: FileBatch, isKept: Uint8Array | undefined, reason: SkipReason): FileBatch {
+  if (!isKept) return batch;
+  const { origin } = batch;
+  const indexes = keptIndexes(isKept);
+  return {
+    ...skipTicks(batch, isKept, reason),
+    origin: { ...origin, placeOf: (tick) => origin.placeOf(indexes[tick]) },
+  };
+}

@@ -1,0 +1,25 @@
+import { isRecord } from '../../market/json.js';
+
+/** The zones of time columns, by name. Parquet has no place for them, so writers note them in its metadata. */
+export async function writtenZones(metadata: ReadonlyMap<string, string | undefined>): Promise<Map<string, string>> {
+  const schema = metadata.get('ARROW:schema');
+  const found = schema ? await arrowZones(schema) : pandasZones(metadata.get('pandas') ?? '{}');
+  return new Map(found.flatMap(([name, zone]) => (typeof zone === 'string' && zone ? [[String(name), zone]] : [])));
+}
+
+/** As pyarrow, Polars and R write it. */
+async function arrowZones(base64: string): Promise<unknown[][]> {
+  const { arrow } = await import('./arrow-batches.js');
+  const { schema } = arrow.RecordBatchReader.from(Buffer.from(base64, 'base64')).open();
+  return schema.fields.map(({ name, type }) => [name, type.timezone]);
+}
+
+/** As fastparquet writes it. */
+function pandasZones(json: string): unknown[][] {
+  const { columns } = JSON.parse(json);
+  const described = Array.isArray(columns) ? columns.filter(isRecord) : [];
+  return described.map(({ field_name, name, metadata }) => [
+    field_name ?? name,
+    isRecord(metadata) && metadata.timezone,
+  ]);
+}

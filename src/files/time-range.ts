@@ -1,0 +1,120 @@
+import { addCounts } from '../market/counts.js';
+import { InputError, messageOf, quoted } from '../market/errors.js';
+import { pickTicks } from '../market/pick-ticks.js';
+import { returnBuffers } from '../market/spare-buffers.js';
+import { type SkipCounts, type TickBatch, type TickColumns, tickColumns } from '../market/ticks.js';
+import { Zone } from '../market/zone.js';
+import { NEEDS_DATE, NEEDS_ZONE, readTime } from './layouts/times.js';
+import type { FieldOptions } from './options.js';
+
+/** It includes its start, and not its end. */
+export interface TimeRange {
+  readonly fromUs: number;
+  readonly toUs: number;
+}
+
+/** `--from` and `--to`, which are in `zone` unless they name their own. */
+export function timeRange({ from, to }: Pick<FieldOptions, 'from' | 'to'>, zone: string): TimeRange {
+  const fromUs = from === undefined ? Number.NEGATIVE_INFINITY : forOption('--from', () => readBound(from, zone));
+  const toUs = to === undefined ? Number.POSITIVE_INFINITY : forOption('--to', () => readBound(to, zone));
+  if (fromUs >= toUs) throw new InputError('--from must be earlier than --to, which is not included.');
+  return { fromUs, toUs };
+}
+
+export function forOption<T>(flag: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    const example = flag === '--date' ? '2026-01-15' : '2026-01-15 or 2026-01-15T14:30:00Z';
+    throw new InputError(`${flag} must be written like ${example}, but ${messageOf(error).split(';')[0]}.`);
+  }
+}
+
+function readBound(text: string, zone: string): number {
+  const isDate = !text.includes(':') && !/^\d{9,}$/.test(text);
+  const { timeUs, needs } = readTime(isDate ? `${text} 00:00` : text, undefined, undefined);
+  if (needs & NEEDS_DATE) throw new InputError(`${quoted(text)} has no date`);
+  return needs & NEEDS_ZONE ? new Zone(zone).fromWallUs(timeUs) : timeUs;
+}
+
+/** A one for each tick of the range; undefined if all are. */
+export function ticksWithin({ length, timeUs }: TickColumns, { fromUs, toUs }: TimeRange): Uint8Array | undefined {
+  if (fromUs === Number.NEGATIVE_INFINITY && toUs === Number.POSITIVE_INFINITY) return undefined;
+  const isKept = new Uint8Array(length);
+  for (let tick = 0; tick < length; tick++) isKept[tick] = +(timeUs[tick] >= fromUs && timeUs[tick] < toUs);
+  return isKept.includes(0) ? isKept : undefined;
+}
+
+/** Hands on the ticks before their symbol's start as warm-up batches. */
+export async function* warmUpBefore(
+  startsUs: () => readonly number[],
+  batches: AsyncIterable<TickBatch>,
+): AsyncGenerator<TickBatch> {
+  const splitter = new Splitter();
+  let skipped: SkipCounts = {};
+  let last: TickBatch | undefined;
+  for await (const batch of batches) {
+    if (batch.warmUp) {
+      yield batch;
+      continue;
+    }
+    // A warm-up's counts go nowhere, so its skipped rows wait for a batch of the range.
+    addCounts(skipped, batch.skipped);
+    for (const part of splitter.split(batch, startsUs())) {
+      last = part;
+      yield { ...part, skipped: part.warmUp ? {} : skipped };
+      if (!part.warmUp) skipped = {};
+    }
+  }
+  if (last?.warmUp) yield { ...last, ...tickColumns(0), gaps: undefined, missed: undefined, warmUp: false, skipped };
+}
+
+class Splitter {
+  /** By symbol id, the latest pair of parts in which it has a tick of the range. */
+  private readonly pairOf: number[] = [];
+  private pair = 0;
+
+  /**
+   * A warm-up tick may pass other symbols' ticks, so a batch usually gives one pair of parts, even where it is
+   * sorted by symbol. Only a late tick from before its symbol's start begins another pair.
+   */
+  *split(batch: TickBatch, startsUs: readonly number[]): Generator<TickBatch> {
+    const { length, symbolId, timeUs } = batch;
+    const earlyTicks = countEarly(batch, startsUs);
+    if (earlyTicks === 0 || earlyTicks === length) {
+      yield { ...batch, warmUp: earlyTicks > 0 };
+      return;
+    }
+    const { pairOf } = this;
+    while (pairOf.length < startsUs.length) pairOf.push(0);
+    const [early, within] = [new Uint32Array(earlyTicks), new Uint32Array(length - earlyTicks)];
+    let events: Pick<TickBatch, 'gaps' | 'missed'> = {};
+    for (let tick = 0; tick < length; ) {
+      const pair = ++this.pair;
+      let [earlyCount, withinCount] = [0, 0];
+      for (; tick < length; tick++) {
+        const id = symbolId[tick];
+        if (timeUs[tick] >= startsUs[id]) {
+          pairOf[id] = pair;
+          within[withinCount++] = tick;
+        } else if (pairOf[id] === pair) break;
+        else early[earlyCount++] = tick;
+      }
+      for (const [indexes, warmUp] of [
+        [early.subarray(0, earlyCount), true],
+        [within.subarray(0, withinCount), false],
+      ] as const) {
+        if (indexes.length === 0) continue;
+        yield { ...batch, ...pickTicks(batch, indexes), ...events, warmUp };
+        events = { gaps: undefined, missed: undefined };
+      }
+    }
+    returnBuffers([timeUs]);
+  }
+}
+
+function countEarly({ length, symbolId, timeUs }: TickBatch, startsUs: readonly number[]): number {
+  let count = 0;
+  for (let tick = 0; tick < length; tick++) if (timeUs[tick] < startsUs[symbolId[tick]]) count++;
+  return count;
+}

@@ -1,0 +1,34 @@
+import { addCounts } from './counts.js';
+import { borrowBuffer } from './spare-buffers.js';
+import { BYTES_PER_TICK, type SkipReason, type TickBatch, type TickColumns, tickColumns } from './ticks.js';
+
+/** A copy of the ticks at these indexes. */
+export function pickTicks(source: TickColumns, indexes: Uint32Array): TickColumns {
+  const { length } = indexes;
+  const picked = tickColumns(length, borrowBuffer(length * BYTES_PER_TICK));
+  for (const name of ['timeUs', 'price', 'size', 'bid', 'bidSize'] as const) {
+    const [from, into] = [source[name], picked[name]];
+    for (let at = 0; at < length; at++) into[at] = from[indexes[at]];
+  }
+  for (let at = 0; at < length; at++) {
+    picked.symbolId[at] = source.symbolId[indexes[at]];
+    picked.kind[at] = source.kind[indexes[at]];
+    picked.exchange[at] = source.exchange[indexes[at]];
+  }
+  return picked;
+}
+
+/** The positions that are not zero. */
+export function keptIndexes(isKept: Uint8Array): Uint32Array {
+  const indexes = new Uint32Array(isKept.length);
+  let length = 0;
+  for (let at = 0; at < isKept.length; at++) if (isKept[at] !== 0) indexes[length++] = at;
+  return indexes.subarray(0, length);
+}
+
+/** A copy of the batch with the ticks that are kept, in which the others count as skipped. */
+export function skipTicks(batch: TickBatch, isKept: Uint8Array, reason: SkipReason): TickBatch {
+  const kept = pickTicks(batch, keptIndexes(isKept));
+  const skipped = addCounts({ ...batch.skipped }, { [reason]: batch.length - kept.length });
+  return { ...batch, ...kept, skipped, tradeId: undefined };
+}
