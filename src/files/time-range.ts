@@ -60,9 +60,10 @@ export async function* warmUpBefore(
     }
     // A warm-up's counts go nowhere, so its skipped rows wait for a batch of the range.
     addCounts(skipped, batch.skipped);
-    for (const part of splitter.split(batch, startsUs())) {
+    const rangeStartsUs = startsUs();
+    for (const part of splitter.split(batch, rangeStartsUs)) {
       last = part;
-      yield { ...part, skipped: part.warmUp ? {} : skipped };
+      yield { ...part, rangeStartsUs, skipped: part.warmUp ? {} : skipped };
       if (!part.warmUp) skipped = {};
     }
   }

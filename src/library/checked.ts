@@ -1,3 +1,4 @@
+import { pipe } from 'rxjs';
 import { backtest as runBacktest } from '../backtest/backtest.js';
 import { sweep as runSweep } from '../backtest/sweep/sweep.js';
 import { connect as openConnection } from '../client/connect.js';
@@ -6,6 +7,7 @@ import { generateMarket as marketBatches } from '../market/generator.js';
 import { rowsOf as selectRows } from '../market/rows.js';
 import { checkShape, either, record, text } from '../options/shape.js';
 import { batchTicks as batchOperator } from '../pipeline/batch-ticks.js';
+import { checkBatches } from '../pipeline/check-batches.js';
 import { indicators as indicatorOperator } from '../pipeline/indicators.js';
 import { liveTicks as feedSource } from '../pipeline/live-ticks.js';
 import { readTicks as fileSource } from '../pipeline/read-ticks.js';
@@ -20,13 +22,13 @@ import * as shapes from './shapes.js';
 export const backtest: typeof runBacktest = async (input, options = {}) => {
   checkShape(options, shapes.BACKTEST_OPTIONS, 'backtest');
   checkInput(input, options, 'backtest');
-  return runBacktest(input, options);
+  return runBacktest(checkedInput(input, 'backtest'), options);
 };
 
 export const sweep: typeof runSweep = async (input, options = {}) => {
   checkShape(options, shapes.SWEEP_OPTIONS, 'sweep');
   checkInput(input, options, 'sweep');
-  return runSweep(input, options);
+  return runSweep(checkedInput(input, 'sweep'), options);
 };
 
 export const serve: typeof startServer = async (options) => {
@@ -63,7 +65,7 @@ export const batchTicks: typeof batchOperator = (options = {}) => {
 
 export const indicators: typeof indicatorOperator = (options = {}) => {
   checkShape(options, shapes.INDICATOR_OPTIONS, 'indicators');
-  return indicatorOperator(options);
+  return pipe(checkBatches('indicators'), indicatorOperator(options));
 };
 
 export const toRows: typeof rowOperator = (selection = 'all') => {
@@ -81,6 +83,13 @@ export const toAlerts: typeof alertOperator = (options: unknown = {}) => {
   checkShape(options, record<object>({}), 'toAlerts');
   return alertOperator();
 };
+
+type Input = Parameters<typeof runBacktest>[0];
+
+/** Our own readers' batches need no check, but on their way through a user's program anything may happen to them. */
+function checkedInput(input: Input, owner: string): Input {
+  return typeof input === 'string' || !('pipe' in input) ? input : input.pipe(checkBatches(owner));
+}
 
 function checkInput(input: unknown, options: object, owner: string): void {
   checkShape(input, either(shapes.PATHS, shapes.TICK_SOURCE), owner, 'input');

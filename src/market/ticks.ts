@@ -76,6 +76,8 @@ export interface TickBatch extends TickColumns, Paced {
   readonly timesChecked?: boolean;
   /** History that fills the windows; its rows have been, or never will be, published. */
   readonly warmUp?: boolean;
+  /** With `from`: by symbol id, where the range starts. What is dated earlier is not given out. */
+  readonly rangeStartsUs?: readonly number[];
   /** From a feed: the venue's number for each trade, by which a restart knows repeats and gaps. NaN if none. */
   readonly tradeId?: Float64Array;
   /** From a feed: when its first frame arrived, by `performance.now()`. */

@@ -52,6 +52,23 @@ export interface IndicatorDivergence
   readonly cpuValues: NamedValues;
 }
 
+/** A tick within the range may close a bar that ended before it. */
+export function valuesInRange(columns: ValueColumns, startsUs: readonly number[]): ValueColumns {
+  const isKept = (_: number, index: number): boolean => columns.timeUs[index] >= startsUs[columns.symbolId[index]];
+  if (columns.tick.every(isKept)) return columns;
+  const tick = columns.tick.filter(isKept);
+  return {
+    ...columns,
+    length: tick.length,
+    tick,
+    symbolId: columns.symbolId.filter(isKept),
+    timeUs: columns.timeUs.filter(isKept),
+    values: columns.values.filter((value, at) => isKept(value, Math.floor(at / columns.outputs.length))),
+    diverged: columns.diverged.filter(isKept),
+    checked: Math.min(columns.checked, tick.length),
+  };
+}
+
 export function namedValues(outputs: readonly string[], values: Float64Array, index: number): NamedValues {
   const named: Record<string, number | null> = {};
   for (const [position, name] of outputs.entries()) {

@@ -1,9 +1,9 @@
 import { Observable, type OperatorFunction } from 'rxjs';
-import { Backpressure } from '../market/backpressure.js';
 import { TickBuilder } from '../market/tick-builder.js';
 import { addTick, type Tick } from '../market/tick-objects.js';
 import type { TickBatch } from '../market/ticks.js';
 import { UTC, Zone } from '../market/zone.js';
+import { guardClocks } from './guard-clocks.js';
 
 export interface BatchOptions {
   /** The zone whose midnight starts a session. By default UTC. */
@@ -24,26 +24,22 @@ export function batchTicks(options: BatchOptions = {}): OperatorFunction<Tick, T
   const { maxTicks = 16_384, maxDelayMs = 2 } = options;
   const zone = new Zone(options.zone ?? UTC).name;
   return (ticks) =>
-    new Observable((subscriber) => {
+    new Observable<TickBatch>((subscriber) => {
       const builder = new TickBuilder(zone);
-      // These ticks cannot be slowed, but an error must not overtake the batches before it.
-      const backpressure = new Backpressure();
-      let hasFailed = false;
       let timer: NodeJS.Timeout | undefined;
       const flush = (): void => {
         clearTimeout(timer);
         timer = undefined;
-        if (!builder.isEmpty) subscriber.next({ ...builder.take(), backpressure });
+        if (!builder.isEmpty) subscriber.next(builder.take());
       };
       const fail = (error: unknown): void => {
-        hasFailed = true;
         flush();
-        void backpressure.idle().then(() => subscriber.error(error));
+        subscriber.error(error);
       };
       subscriber.add(() => clearTimeout(timer));
       return ticks.subscribe({
         next(tick) {
-          if (hasFailed) return;
+          if (subscriber.closed) return;
           try {
             addTick(builder, tick);
           } catch (error) {
@@ -55,8 +51,8 @@ export function batchTicks(options: BatchOptions = {}): OperatorFunction<Tick, T
         error: fail,
         complete() {
           flush();
-          if (!hasFailed) subscriber.complete();
+          subscriber.complete();
         },
       });
-    });
+    }).pipe(guardClocks('The input of batchTicks'));
 }

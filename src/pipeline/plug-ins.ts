@@ -7,6 +7,7 @@ import { requireSeries } from '../indicators/value-file.js';
 import { ValueTable } from '../indicators/value-table.js';
 import type { RowBatch } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
+import { valuesInRange } from '../market/values.js';
 import { RuleHours } from '../signals/rule-hours.js';
 import type { Rule } from '../signals/rules.js';
 import { SignalFinder } from '../signals/signal-finder.js';
@@ -44,7 +45,9 @@ export async function withPlugIns(
       const values = await set.process(ticks);
       const indicatorAlerts = valueRules.add(ticks, values);
       const rows = await engine.process(ticks, finder);
-      const batch = { ...rows, indicators: values, indicatorAlerts };
+      const { rangeStartsUs } = ticks;
+      const given = rangeStartsUs ? values.map((columns) => valuesInRange(columns, rangeStartsUs)) : values;
+      const batch = { ...rows, indicators: given, indicatorAlerts };
       if (!committing) await file?.write(table.of(batch));
       return batch;
     },

@@ -110,15 +110,16 @@ describe('times', () => {
 
   test("--from is included and --to is not, in the file's zone unless they name one", async () => {
     const file = fixture('ticks.csv');
-    const { ticks, skipped } = await read(file, {
+    const { ticks, warmUp, skipped } = await read(file, {
       from: '2026-01-15T14:30:01Z',
       to: '2026-01-15 09:30:03',
       timezone: 'America/New_York',
       symbols: ['000001', 'ACME'],
     });
-    expect({ ticks, skipped }).toEqual({
+    expect({ ticks, warmUp, skipped }).toEqual({
+      warmUp: CLEAN_TICKS.slice(0, 3),
       ticks: CLEAN_TICKS.slice(3, 5),
-      skipped: { 'outside-time-range': 8, 'other-symbol': 2 },
+      skipped: { 'outside-time-range': 5, 'other-symbol': 2 },
     });
   });
 });

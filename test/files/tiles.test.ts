@@ -38,9 +38,12 @@ function rowsWith(oddShare, length) {
   return Array.from({ length }, (_, row) => {
     const type = pick(['trade', 'quote', 'quote']);
     const numberAt = (column) => (column < 2 === (type === 'trade') ? Math.ceil(random() * 1e5) / 100 : null);
+    const timeUs = mostly(1768489200e6 + 1000 * row, [0.1e15, 9e15]);
+    const symbol = mostly(`S${Math.floor(random() * 3000)}`, ODD_SYMBOLS);
     return {
-      timeUs: mostly(1768489200e6 + 1000 * row, [0.1e15, 9e15]),
-      symbol: mostly(`S${Math.floor(random() * 3000)}`, ODD_SYMBOLS),
+      timeUs,
+      // Among another symbol's ticks these would make the file unsorted.
+      symbol: timeUs === 0.1e15 ? 'OLD' : symbol,
       type: mostly(type, ['T', 'no-quote', 'bar', '']),
       condition: mostly('@', ['M', '@ Q', '']),
       quote_exchange: mostly('N', ['P', '', '12']),

@@ -7,7 +7,8 @@ export async function read(paths, options = {}) {
   const sources = [];
   const batches = await collect(readTicks(paths, { ...options, onSource: (source) => sources.push(source) }));
   return {
-    ticks: ticksOf(batches),
+    ticks: ticksOf(batches.filter(({ warmUp }) => !warmUp)),
+    ...(options.from && { warmUp: ticksOf(batches.filter(({ warmUp }) => warmUp)) }),
     skipped: batches.reduce((all, { skipped }) => addCounts(all, skipped), {}),
     sources,
     zone: batches[0].zone,

@@ -1,10 +1,12 @@
 import { count } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
+import type { SymbolClocks } from '../../market/symbol-clocks.js';
 import type { TickBuilder } from '../../market/tick-builder.js';
 import { NO_QUOTE, type SkipReason, type TickBatch, TRADE } from '../../market/ticks.js';
 import type { TieRule } from '../options.js';
 import { type Key, lowerBounds, type Ranks, rankSymbols } from './bounds.js';
 import { Heap } from './heap.js';
+import { OverlapCheck, Series } from './overlaps.js';
 import { STRETCH_TICKS, type Survey } from './survey.js';
 import type { TieCounter } from './ties.js';
 
@@ -37,6 +39,8 @@ interface Unread extends Entry {
 /** One symbol's waiting ticks from one file. `next` links each tick of a batch to its symbol's next, or -1. */
 interface Lane extends Entry {
   readonly parts: { readonly batch: TickBatch; readonly next: Int32Array; tick: number; last: number }[];
+  /** Its quotes and its trades, where files could overlap. */
+  readonly series: Series[];
 }
 
 function precedes(a: Entry, b: Entry): boolean {
@@ -50,6 +54,7 @@ export class Merge {
   private readonly heap = new Heap<Unread | Lane>(precedes);
   private readonly ranks: Ranks;
   private readonly files: Unread[];
+  private readonly overlaps: OverlapCheck | undefined;
   private heldTicks = 0;
 
   constructor(
@@ -57,7 +62,9 @@ export class Merge {
     private readonly tieRule: TieRule,
     private readonly ties: TieCounter,
     private readonly builder: TickBuilder,
+    private readonly clocks: SymbolClocks,
   ) {
+    this.overlaps = OverlapCheck.isNeeded(files) ? new OverlapCheck() : undefined;
     this.ranks = rankSymbols(files.map(({ survey }) => survey));
     this.files = files.map((file) => {
       const bounds = lowerBounds(file.survey, this.ranks);
@@ -81,6 +88,7 @@ export class Merge {
         else await this.readMore(least);
         if (this.builder.length === BATCH_TICKS) yield this.builder.take();
       }
+      this.overlaps?.finish();
       yield this.builder.take();
     } finally {
       for (const { batches } of this.files) await batches?.return?.();
@@ -90,9 +98,7 @@ export class Merge {
   private takeTick(lane: Lane): void {
     const part = lane.parts[0];
     const { batch, tick } = part;
-    this.builder.addFrom(batch, tick, batch.symbolId[tick]);
-    if (batch.kind[tick] !== NO_QUOTE)
-      this.ties.add(batch.symbolId[tick], batch.timeUs[tick], batch.kind[tick] === TRADE, lane.file.index);
+    this.emit(batch, tick, lane);
     this.heldTicks--;
     part.tick = part.next[tick];
     if (part.tick < 0) lane.parts.shift();
@@ -100,6 +106,21 @@ export class Merge {
     else {
       this.rekey(lane);
       this.heap.reorderLeast();
+    }
+  }
+
+  private emit(batch: TickBatch, tick: number, { file, series }: Lane): void {
+    const [id, timeUs, isTrade] = [batch.symbolId[tick], batch.timeUs[tick], batch.kind[tick] === TRADE];
+    if (this.overlaps) {
+      series[+isTrade] ??= new Series(file, batch.symbols[id], isTrade);
+      this.overlaps.add(batch, tick, series[+isTrade]);
+    }
+    // A tick may be in time for its own file's clock, and too late for another's.
+    if (this.clocks.isTooLate(id, timeUs)) this.builder.skip('too-late');
+    else {
+      this.clocks.advance(id, timeUs, batch.size[tick]);
+      this.builder.addFrom(batch, tick, id);
+      if (batch.kind[tick] !== NO_QUOTE) this.ties.add(id, timeUs, isTrade, file.index);
     }
   }
 
@@ -132,7 +153,7 @@ export class Merge {
     const next = new Int32Array(batch.length).fill(-1);
     for (let tick = 0; tick < batch.length; tick++) {
       const id = batch.symbolId[tick];
-      const lane = lanes.get(id) ?? { rank: this.ranks?.get(id) ?? 0, timeUs: 0, tie: 0, file, parts: [] };
+      const lane = lanes.get(id) ?? { rank: this.ranks?.get(id) ?? 0, timeUs: 0, tie: 0, file, parts: [], series: [] };
       const part = lane.parts.at(-1);
       if (part?.batch === batch) {
         next[part.last] = tick;

@@ -1,5 +1,6 @@
 import { addCounts } from '../../market/counts.js';
 import { InputError } from '../../market/errors.js';
+import { SymbolClocks } from '../../market/symbol-clocks.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import type { SkipCounts, TickBatch } from '../../market/ticks.js';
 import { commonZone } from '../../market/zone.js';
@@ -62,9 +63,13 @@ export async function* readMerged(
 
   const builder = new TickBuilder(commonZone([...zones]), shared.symbols);
   const ties = new TieCounter();
-  for (const group of overlappingGroups(files)) yield* new Merge(group, tieRule, ties, builder).batches();
+  const clocks = new SymbolClocks();
+  for (const group of overlappingGroups(files)) {
+    for await (const batch of new Merge(group, tieRule, ties, builder, clocks).batches())
+      yield { ...batch, timesChecked: true };
+  }
   onTies?.(ties.tiedQuotes);
-  yield { ...builder.take(), skipped: skippedInEmptyFiles };
+  yield { ...builder.take(), skipped: skippedInEmptyFiles, timesChecked: true };
 }
 
 /** Files of different days need no merging with each other, and so need not be open together. */

@@ -1,4 +1,4 @@
-import type { TickBatch } from '../../market/ticks.js';
+import { type TickBatch, TRADE } from '../../market/ticks.js';
 
 /** A survey notes bounds for each stretch of this many ticks. */
 export const STRETCH_TICKS = 4096;
@@ -9,6 +9,7 @@ export const STRETCH_TICKS = 4096;
  */
 export class Survey {
   tickCount = 0;
+  tradeCount = 0;
   firstUs = Number.POSITIVE_INFINITY;
   lastUs = Number.NEGATIVE_INFINITY;
   /** Each symbol's clock, in order of first appearance. */
@@ -21,9 +22,10 @@ export class Survey {
   private lastSymbolId = -1;
   private largestStepBackUs = 0;
 
-  add({ length, symbolId, timeUs }: TickBatch): void {
+  add({ length, kind, symbolId, timeUs }: TickBatch): void {
     for (let tick = 0; tick < length; tick++) {
       const id = symbolId[tick];
+      this.tradeCount += +(kind[tick] === TRADE);
       const clockUs = Math.max(timeUs[tick], this.clocksUs.get(id) ?? timeUs[tick]);
       this.clocksUs.set(id, clockUs);
       if (this.tickCount++ % STRETCH_TICKS === 0) {
