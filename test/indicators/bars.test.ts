@@ -22,7 +22,7 @@ describe('time bars', () => {
   });
 
   test('skip empty intervals, and put a late trade in the bar of the clock', async () => {
-    const bars = await valuesFrom([T(0, 10, 1), Q(70), Q(200), T(5, 20, 1), Q(240)], 'bars@1m');
+    const bars = await valuesFrom([T(0, 10, 1), Q(70), Q(200), T(170, 20, 1), Q(240)], 'bars@1m');
     expect(bars.map(({ time, values }) => [time, values.close])).toEqual([
       [at(60), 10],
       [at(240), 20],
