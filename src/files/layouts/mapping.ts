@@ -95,7 +95,8 @@ export function findLookAlike(
 ): string | undefined {
   if (options.columns) return undefined;
   const columnOf = (header: string): number => headers.findIndex((name) => plain(name) === plain(header));
-  const isBlank = (column: number): boolean => sample.every((fields) => BLANK.test(fields[column] ?? ''));
+  const isBlank = (column: number): boolean =>
+    sample.every((fields) => fields.length !== headers.length || BLANK.test(fields[column]));
   return LOOK_ALIKES.find(
     ({ fileName, headers: marks, unlessBlank }) =>
       (fileName?.test(label) || marks?.every((mark) => columnOf(mark) >= 0)) &&
