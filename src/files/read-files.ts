@@ -19,7 +19,10 @@ const DEFAULT_MAX_THREADS = 8;
  * The ticks of files, folders, zips, a journal, or `-` for standard input. Several are merged per symbol.
  * Those before `from` come as warm-up batches.
  */
-export function readFiles(paths: readonly string[], options: ReadOptions & SurveyListener = {}): AsyncGenerator<TickBatch> {
+export function readFiles(
+  paths: readonly string[],
+  options: ReadOptions & SurveyListener = {},
+): AsyncGenerator<TickBatch> {
   if (options.from === undefined) return cutFiles(paths, options);
   const symbols = new SymbolTable();
   // Each symbol starts at `from` in the zone of the first file that has it.

@@ -1,6 +1,7 @@
 import { addCounts } from '../market/counts.js';
 import { NO_QUOTE, type SkipCounts, type TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
+import { MIXED_ZONES } from './layouts/plan.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { type TickExtras, tickSchema, tickTable } from './output/tables.js';
 
@@ -25,11 +26,12 @@ export async function writeTicks(
   let extras: TickExtras | undefined;
   try {
     for await (const batch of batches) {
+      const zone = batch.zone ?? MIXED_ZONES;
       extras ??= {
         withExchange: options.withExchange?.(),
-        sessionZone: writer.storesZone || batch.zone === UTC ? undefined : batch.zone,
+        sessionZone: writer.storesZone || zone === UTC ? undefined : zone,
       };
-      await writer.begin(tickSchema(extras), batch.zone);
+      await writer.begin(tickSchema(extras), zone);
       await writer.write(tickTable(batch, extras));
       written.ticks += batch.length;
       for (const kind of batch.kind) if (kind === NO_QUOTE) written.noQuotes++;
@@ -41,7 +43,7 @@ export async function writeTicks(
           `The column session_zone says when sessions start; without that column, give --timezone ${batch.zone}.`,
         );
       }
-      if (batch.gaps?.length || batch.warmUp)
+      if (batch.gaps?.length || batch.missed?.length || batch.warmUp)
         notices.add(
           "Only a journal marks venue gaps and warm-up ticks, so signals from this file may differ from the journal's.",
         );

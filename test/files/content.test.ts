@@ -1,8 +1,9 @@
+import { join } from 'node:path';
 import { tableFromArrays, tableToIPC } from 'apache-arrow';
 import { describe, expect, test } from 'vitest';
-import { InputError } from '../../src/index.js';
+import { backtest, InputError } from '../../src/index.js';
 import { tickwright } from '../support/command.js';
-import { realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
+import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
 import { read, readText } from '../support/reading.js';
 import { at, offer, toCsv } from '../support/ticks.js';
 
@@ -174,6 +175,15 @@ describe('a bid and an ask that are swapped', () => {
   ])('are not seen in %d crossed quotes and %d others', async (crossed, others) => {
     expect((await readText(toCsv(quotes(crossed, others)))).ticks).toHaveLength(crossed + others);
   });
+});
+
+test.each(['csv', 'parquet'])('sources of two zones still need --session once converted to %s', async (extension) => {
+  const out = join(scratchFolder(), `both.${extension}`);
+  const sources = ['taq-trades.csv', '20260115_es_tick_trade_202603.csv'].map((name) => fixture(`layouts/${name}`));
+  expect((await tickwright(['convert', ...sources, '--out', out])).status).toBe(0);
+  const options = { windows: ['session'], engine: 'cpu', onNotice() {} };
+  expect(await refusalOf(backtest(out, options))).toContain('--session');
+  expect((await backtest(out, { ...options, session: '00:00 UTC' })).trades).toBe(2);
 });
 
 testWithRealData('real depth updates and snapshots are refused, and real contracts are read', async () => {

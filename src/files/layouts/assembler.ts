@@ -57,7 +57,7 @@ export class Assembler {
 
   constructor(readonly plan: Plan) {
     const { filters, roles } = plan;
-    this.builder = new TickBuilder(plan.zone);
+    this.builder = new TickBuilder(plan.sessionZone);
     this.markets = plan.market === undefined ? undefined : new Markets(plan.market, this.builder.symbols.names);
     this.zone = new Zone(plan.zone);
     this.codes = new Codes(plan);

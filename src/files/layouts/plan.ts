@@ -33,6 +33,8 @@ import {
   type TimeTraits,
 } from './times.js';
 
+/** What a converted file stores in place of a session zone that its sources did not share. */
+export const MIXED_ZONES = 'mixed';
 /** A few negative sizes are bad prints. More are a way to mark sells. */
 const MAX_NEGATIVE_SHARE = 0.1;
 
@@ -49,6 +51,8 @@ export interface Plan extends Conventions {
   readonly holdsBars: boolean;
   /** The zone of times that name none. */
   readonly zone: string;
+  /** The same, unless the file was converted from sources whose zones differ. */
+  readonly sessionZone: string | undefined;
   /** What all of the first rows' times lack, as in `TimeReading`. A date column counts as part of the time. */
   readonly timeNeeds: number;
   readonly symbol: string | undefined;
@@ -93,7 +97,8 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
   const timeFormat = options.timeFormat ?? layout.timeFormat;
   const times = sampled(file, roles, (role) => role === TIME);
   const traits = file.timeTraits ?? sharedTraits(times, dateOrder, timeFormat);
-  const zone = new Zone(options.timezone ?? storedZone ?? sourceZone(traits.zone, layout.zone)).name;
+  const zoneName = options.timezone ?? storedZone ?? sourceZone(traits.zone, layout.zone);
+  const zone = zoneName === MIXED_ZONES ? UTC : new Zone(zoneName).name;
   const timeNeeds = roles.includes(DATE) ? traits.needs & ~NEEDS_DATE : traits.needs;
   const filters = makeFilters(options);
   // Any symbol's row may be the one that shows midnight, so those of other symbols are left out only afterwards.
@@ -106,6 +111,7 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
     headerlessLayout: headers.length === 0 && layout.headerless ? layout.name : undefined,
     holdsBars: roles.includes(PRICE) && BAR_HEADERS.every((part) => names.some((name) => part.test(name))),
     zone,
+    sessionZone: zoneName === MIXED_ZONES ? undefined : zone,
     timeNeeds,
     timeFormat,
     priceShift: layout.priceShift,

@@ -39,7 +39,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
     return {
       ...columns,
       symbols: reading.symbols.names,
-      zone: plan.zone,
+      zone: plan.sessionZone,
       skipped,
       origin: { plan, unit: 'line', placeOf },
     };
