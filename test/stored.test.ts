@@ -117,8 +117,8 @@ test("a journal's undelivered alert of format 1 goes out, and a newer record of 
 
 test('a newer Arrow file is refused', async () => {
   const table = tableFromIPC(readFileSync(fixture('stored/ticks-1.arrow')));
-  table.schema.metadata.set('tickwright.format', '2');
-  await expect(readText(tableToIPC(table, 'file'))).rejects.toThrow(/has format 2.*upgrade/);
+  table.schema.metadata.set('tickwright.format', '3');
+  await expect(readText(tableToIPC(table, 'file'))).rejects.toThrow(/has format 3.*upgrade/);
 });
 
 test("a cluster's bucket of format 1 opens, and a newer one is refused", async () => {

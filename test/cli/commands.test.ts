@@ -132,9 +132,11 @@ describe('notices', () => {
     const cwd = scratchFolder();
     const convert = (out) => tickwright(['convert', fixture('layouts/taq-trades.csv'), '--out', out], { cwd });
     expect((await convert('day.csv')).stderr).toContain('give --timezone America/New_York');
-    expect((await convert('day.arrow')).stderr).toBe(
-      'Wrote 1 tick to day.arrow, from layout taq-trades; skipped 1 sale-condition, 1 corrected.\n',
-    );
+    expect((await convert('day.arrow')).stderr.split('\n')).toEqual([
+      expect.stringContaining('1 of 2 trades (50%) were skipped'),
+      'Wrote 1 tick to day.arrow, from layout taq-trades; skipped 1 sale-condition, 1 corrected.',
+      '',
+    ]);
   });
 
   test.each([
