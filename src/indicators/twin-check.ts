@@ -22,6 +22,8 @@ type Unchecked = Omit<ValueColumns, keyof Findings>;
 export class TwinCheck {
   private readonly isRecursive: boolean;
   private readonly tolerance: number;
+  /** A kernel that is caught once is checked in full. In f32 a difference may be mere rounding, and the twin is slow. */
+  private readonly mayWiden: boolean;
   private valueCounts = new Uint32Array(0);
   private valuesSoFar = 0;
   private hasDiverged = false;
@@ -33,6 +35,7 @@ export class TwinCheck {
   ) {
     const { precision } = target;
     this.isRecursive = 'state' in definition;
+    this.mayWiden = settings.check === 'sample' && precision === 'f64';
     this.tolerance = settings.tolerance ?? definition.tolerance?.[precision] ?? DEFAULT_TOLERANCE[precision];
   }
 
@@ -45,13 +48,21 @@ export class TwinCheck {
   ): Findings {
     if (this.isRecursive && this.settings.check === 'off') return { checked: 0, divergences: [] };
     const { outputs, values } = columns;
-    const wanted = this.pick(columns, symbols);
-    const expected = runTwin(wanted);
+    let wanted = this.pick(columns, symbols);
+    let expected = runTwin(wanted);
+    const wrongOutputOf = (value: number): string | undefined => {
+      const at = value * outputs.length;
+      const noise = PRICE_NOISE[this.target.precision] * closeOf(value);
+      return outputs.find((_, index) => this.differs(values[at + index], expected[at + index], noise));
+    };
+    if (this.mayWiden && wanted.length < columns.length && wanted.some(wrongOutputOf)) {
+      wanted = Array.from({ length: columns.length }, (_, value) => value);
+      expected = runTwin(wanted);
+    }
     const divergences: IndicatorDivergence[] = [];
     for (const value of wanted) {
       const at = value * outputs.length;
-      const noise = PRICE_NOISE[this.target.precision] * closeOf(value);
-      const output = outputs.find((_, index) => this.differs(values[at + index], expected[at + index], noise));
+      const output = wrongOutputOf(value);
       if (output === undefined) continue;
       divergences.push(this.describe(columns, value, symbols, output, expected));
       values.set(expected.subarray(at, at + outputs.length), at);
@@ -63,7 +74,7 @@ export class TwinCheck {
 
   /** A recursive twin has to take every step anyway. The sample depends on a symbol and its own values alone. */
   private pick({ length, symbolId, values, outputs }: Unchecked, symbols: readonly string[]): number[] {
-    const { check } = this.settings;
+    const check = this.mayWiden && this.hasDiverged ? 'all' : this.settings.check;
     const width = outputs.length;
     this.valueCounts = withRoom(this.valueCounts, symbols.length);
     const wanted: number[] = [];

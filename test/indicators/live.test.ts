@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
 import { findChromium } from '../../scripts/programs.mjs';
-import { fedServer, feedClient } from '../support/feed-client.js';
+import { fedServer, feedClient, metricsOf } from '../support/feed-client.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
 import { at, offer } from '../support/ticks.js';
 import { change, market, overTrades, tradesAt } from './support.js';
@@ -74,7 +74,8 @@ test("the dashboard draws indicators, and lists a kernel's divergence, which als
       return lower > 0 && Number(upper) >= Number(lower) && rsi !== '' && rsi >= 0 && rsi <= 100;
     })
     .toBe(true);
-  const listed = await page.locator('#divergences button').count();
-  await expect.poll(() => page.locator('#figures').innerText()).toMatch(new RegExp(`Divergences\\s+${listed}$`));
+  const total = (await metricsOf(server.url))['divergences_total{kind="indicator"}'];
+  expect(await page.locator('#divergences button').count()).toBe(Math.min(100, total));
+  await expect.poll(() => page.locator('#figures').innerText()).toMatch(new RegExp(`Divergences\\s+${total}$`));
   expect(errors).toEqual([]);
 });

@@ -102,11 +102,19 @@ describe('the cross-check', () => {
 
   test('samples the same values however the batches are cut, and checks all that a rule names', async () => {
     const ticks = tradesAt(Array(6000).fill(10));
-    const sampled = (await checked(ticks, change('1'))).divergences;
+    const f32 = { precision: 'f32' };
+    const sampled = (await checked(ticks, change('1'), f32)).divergences;
     expect(sampled.length).toBeGreaterThan(16);
     expect(sampled.length).toBeLessThan(40);
-    expect((await checked(ticks, change('1'), { maxTicks: 501 })).divergences).toEqual(sampled);
-    expect((await checked(ticks, change('1'), { rules: [{ when: 'change > 0' }] })).divergences).toHaveLength(5999);
+    expect((await checked(ticks, change('1'), { ...f32, maxTicks: 501 })).divergences).toEqual(sampled);
+    expect((await checked(ticks, change('1'), { ...f32, rules: [{ when: 'change > 0' }] })).divergences).toHaveLength(
+      5999,
+    );
+  });
+
+  test('publishes no more of a kernel that it has caught without checking it', async () => {
+    const { values } = await checked(tradesAt(Array(3000).fill(10)), change('1'), { maxTicks: 501 });
+    expect(values.map(({ values }) => values.value)).toEqual(Array(2999).fill(0));
   });
 
   test('recomputes a value that is no number even when it is off', async () => {
