@@ -47,7 +47,7 @@ export async function startLocalCluster(options: LocalClusterOptions): Promise<L
     children.push(broker.child);
     const start = async (name: string, ...command: Arguments): Promise<string> => {
       const all = [...command, '--nats', broker.url];
-      onLine(name, `tickwright ${all.join(' ')}`);
+      onLine(name, `tickwright ${all.map(withoutSecrets).join(' ')}`);
       const child = new Child(name, process.execPath, [main, ...all, '--log-format', 'text'], (line) =>
         onLine(name, line),
       );
@@ -68,4 +68,13 @@ export async function startLocalCluster(options: LocalClusterOptions): Promise<L
     await stop();
     throw error;
   }
+}
+
+/** A venue's address may hold a key in any part but its host. */
+function withoutSecrets(argument: string | number, index: number, all: Arguments): string | number {
+  if (all[index - 1] !== '--url') return argument;
+  const url = URL.canParse(String(argument)) ? new URL(String(argument)) : undefined;
+  if (!url?.host) return '…';
+  const origin = `${url.protocol}//${url.host}`;
+  return url.href === `${origin}/` ? origin : `${origin}/…`;
 }

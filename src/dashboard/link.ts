@@ -4,12 +4,15 @@ import type { FeedMessage, FeedRequest } from '../client/protocol.js';
 const SILENCE_MS = 6000;
 const LONGEST_RETRY_MS = 5000;
 
-/** In the address after `#`, a token is sent to no server and lands in no log. */
-function feedUrl(): URL {
+/** A token after `#` is sent to no server, and it goes to the feed as a subprotocol, so no address in a log holds it. */
+function openSocket(): WebSocket {
   const url = new URL('feed', location.href.replace(/^http/, 'ws'));
   const token = /[#&]token=([^&]*)/.exec(location.hash)?.[1];
-  if (token) url.searchParams.set('token', decodeURIComponent(token));
-  return url;
+  if (!token) return new WebSocket(url);
+  const bytes = new TextEncoder().encode(decodeURIComponent(token));
+  const hex = Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+  // The server answers with the first.
+  return new WebSocket(url, ['tickwright', `token.${hex}`]);
 }
 
 /** Keeps a subscription open, and returns what ends it. After a drop it subscribes afresh. */
@@ -40,7 +43,7 @@ export function openLink(
   }
 
   function open(): void {
-    socket = new WebSocket(feedUrl());
+    socket = openSocket();
     expectMessage();
     socket.onopen = () =>
       socket.send(

@@ -39,6 +39,13 @@ function hostNameOf(address: string): string {
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
+/** A browser's WebSocket can set no header but its subprotocols, which hold few characters. Proxies log the query. */
+function tokenOf({ headers }: IncomingMessage, url: URL): string {
+  const inHex = /(?:^|,)\s*token\.([\da-f]+)\s*(?:,|$)/i.exec(headers['sec-websocket-protocol'] ?? '')?.[1];
+  if (inHex) return Buffer.from(inHex, 'hex').toString();
+  return /^Bearer (.*)$/i.exec(headers.authorization ?? '')?.[1] ?? url.searchParams.get('token') ?? '';
+}
+
 /** Decides who may talk to the server. */
 export class Access {
   private readonly origins: readonly string[];
@@ -62,10 +69,7 @@ export class Access {
       return { status: 403, reason: 'Pages from this origin are not allowed; see --allow-origin.' };
     }
     const { token } = this.options;
-    // A browser's WebSocket cannot set headers.
-    const given =
-      /^Bearer (.*)$/i.exec(request.headers.authorization ?? '')?.[1] ?? url.searchParams.get('token') ?? '';
-    if (needsToken && token && !timingSafeEqual(digest(given), digest(token)))
+    if (needsToken && token && !timingSafeEqual(digest(tokenOf(request, url)), digest(token)))
       return { status: 401, reason: 'The token is missing or wrong.' };
     return undefined;
   }

@@ -6,6 +6,7 @@ import { natsServer, openBroker } from '../support/cluster.js';
 import { start, tickwright } from '../support/command.js';
 import { feedClient } from '../support/feed-client.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
+import { scriptedVenue } from '../support/scripted-venue.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -17,6 +18,30 @@ test('one command starts a local cluster, and a signal ends all of it', async ()
   expect((await client.got('row'))[0].window).toBe('8');
   expect((await cluster.stop('SIGINT')).status).toBe(0);
   await expect(openBroker(natsUrl)).rejects.toThrow('Cannot connect');
+});
+
+test("a local cluster does not print a key in its venue's address", async () => {
+  vi.stubEnv('PATH', `${dirname(findNatsServer())}${delimiter}${process.env.PATH}`);
+  const { url } = await scriptedVenue();
+  const cluster = start([
+    'cluster',
+    '--port',
+    0,
+    '--workers',
+    1,
+    '--partition-count',
+    1,
+    '--engine',
+    'cpu',
+    '--feed',
+    'json',
+    '--url',
+    `${url}/?key=sesame`,
+  ]);
+  await cluster.printed(/NATS at \S+ Open/);
+  const { stderr } = await cluster.stop('SIGINT');
+  expect(stderr).toContain(`--url ${url}`);
+  expect(stderr).not.toContain('sesame');
 });
 
 test('a member that waits for the others can be stopped', async () => {

@@ -131,6 +131,8 @@ test('the theme follows the system, and a choice is kept', async () => {
   await expect.poll(textOf(page, '#state')).toBe('Live');
   expect(await background()).toBe('rgb(13, 17, 23)');
   await page.getByRole('button', { name: 'Light theme' }).click();
+  const opening = page.waitForEvent('websocket');
   await page.reload();
   await expect.poll(background).toBe('rgb(238, 241, 245)');
+  expect((await opening).url()).not.toContain('token');
 });

@@ -46,6 +46,9 @@ test('a token guards the feed and the metrics, and reaches no log', async () => 
   for (const query of ['', '?token=wrong']) await expect(feedClient(server.url + query)).rejects.toThrow('401');
   await feedClient(`${server.url}?token=sesame`, {});
   await feedClient(server.url, {}, { headers });
+  const offering = (token) => feedClient(server.url, {}, ['tickwright', `token.${Buffer.from(token).toString('hex')}`]);
+  expect((await offering('sesame')).socket.protocol).toBe('tickwright');
+  await expect(offering('wrong')).rejects.toThrow('401');
   expect(await statusOf(`${server.dashboardUrl}metrics`)).toBe(401);
   expect(await statusOf(`${server.dashboardUrl}metrics`, headers)).toBe(200);
   await expect.poll(() => statusOf(`${server.dashboardUrl}healthz`)).toBe(200);
