@@ -75,10 +75,10 @@ export class EntryFrames {
   }
 
   private make(filter: Filter, withRows: boolean, afterSeq: number): Buffer[] {
-    const { gaps, notes, columns, afterSeq: base } = this.entry;
+    const { unnumbered, notes, columns, afterSeq: base } = this.entry;
     const texts = (list: readonly Note[]): string[] =>
       list.filter((note) => (note.seq ?? Infinity) > afterSeq && passesNote(filter, note)).map(({ json }) => json);
-    const messages = afterSeq > base ? [] : texts(gaps);
+    const messages = afterSeq > base ? [] : texts(unnumbered);
     if (!columns || !withRows) return toFrames(messages.concat(texts(notes)));
     const firstRow = Math.max(0, afterSeq - base);
     if (filter.takesWholeMarket) {

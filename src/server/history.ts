@@ -12,9 +12,10 @@ export interface Note {
   readonly json: string;
 }
 
-/** What one batch published, in order: gaps, rows, and other notes. */
+/** What one batch published, in this order. */
 export interface Entry {
-  readonly gaps: readonly Note[];
+  /** Gaps and divergences. They come first, so a client that resumes after any number of the batch has had them. */
+  readonly unnumbered: readonly Note[];
   readonly columns: RowColumns | undefined;
   /** For each row, its tick's position times the number of windows, plus its window's. */
   readonly rows: Uint32Array;
@@ -28,8 +29,8 @@ export interface Entry {
 const ENTRY_WEIGHT = 32;
 const NOTE_WEIGHT = 8;
 
-function weightOf({ rows, notes, gaps, columns }: Entry): number {
-  return ENTRY_WEIGHT + Math.max(rows.length, columns?.length ?? 0) + NOTE_WEIGHT * (notes.length + gaps.length);
+function weightOf({ rows, notes, unnumbered, columns }: Entry): number {
+  return ENTRY_WEIGHT + Math.max(rows.length, columns?.length ?? 0) + NOTE_WEIGHT * (notes.length + unnumbered.length);
 }
 
 /**

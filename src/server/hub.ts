@@ -64,11 +64,12 @@ export class Hub {
     }));
     const ofKernels = batch ? indicatorDivergenceNotes(batch) : [];
     this.indicatorDivergences += ofKernels.length;
-    const notes = [...divergences, ...ofKernels, ...values, ...alertNotes];
-    if (rows.length + notes.length + gaps.length === 0) return;
+    const unnumbered = [...gaps, ...divergences, ...ofKernels];
+    const notes = [...values, ...alertNotes];
+    if (rows.length + notes.length + unnumbered.length === 0) return;
 
     const entry: Entry = {
-      gaps,
+      unnumbered,
       columns: batch && keptColumns(batch),
       rows,
       notes,

@@ -8,7 +8,7 @@ import type { RowSelection } from '../market/rows.js';
 import type { Alert } from '../market/signal.js';
 import { SymbolTable } from '../market/symbols.js';
 import { US_PER_MS } from '../market/time.js';
-import { HealthAlerts } from '../signals/alerts.js';
+import { describeAlert, HealthAlerts } from '../signals/alerts.js';
 import type { Courier, DeliveryTimes, Parcel } from '../signals/delivery/courier.js';
 import type { DestinationOptions } from '../signals/delivery/destination.js';
 import { Dispatcher } from '../signals/delivery/dispatcher.js';
@@ -185,7 +185,9 @@ export class Station {
     for (const result of await Promise.allSettled([
       ...this.outputs.map((output) => output.close()),
       this.server?.close(reason),
-      this.dispatcher.close(),
+      this.dispatcher.close((alert, destination) =>
+        this.log.warn({ destination, alert }, `Not delivered to ${destination}: ${describeAlert(alert)}`),
+      ),
     ])) {
       if (result.status === 'rejected') throw result.reason;
     }

@@ -2,8 +2,8 @@ import { createHmac } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { MAX_PARCELS_IN_MEMORY } from '../../src/signals/delivery/backlog.js';
 import { CHATS, chatText } from '../../src/signals/delivery/chats.js';
-import { MAX_WAITING_ALERTS } from '../../src/signals/delivery/courier.js';
 import { Dispatcher } from '../../src/signals/delivery/dispatcher.js';
 import { resolveRules } from '../../src/signals/rules.js';
 import { jsonLines, scratchFolder } from '../support/files.js';
@@ -103,10 +103,12 @@ test('content that is refused does not block what follows', async () => {
   expect(notices).toEqual([expect.stringContaining('refused the alert 1')]);
 });
 
-test('a dead destination holds up no other, and its queue is bounded', async () => {
+test('a dead destination holds up no other, and loses alerts only where the disk cannot take them', async () => {
   const dead = await startWebhook(() => undefined);
   const path = join(scratchFolder(), 'alerts.jsonl');
   const rules = [{}, { name: 'quiet', to: ['file'] }];
+  vi.stubEnv('TMPDIR', join(scratchFolder(), 'absent'));
+  onTestFinished(() => vi.unstubAllEnvs());
   const { dispatcher, send, notices } = dispatch(
     [
       { type: 'webhook', url: dead.url },
@@ -115,12 +117,12 @@ test('a dead destination holds up no other, and its queue is bounded', async () 
     {},
     rules,
   );
-  send(...Array.from({ length: MAX_WAITING_ALERTS }, (_, id) => alertOf(id)));
+  send(...Array.from({ length: MAX_PARCELS_IN_MEMORY }, (_, id) => alertOf(id)));
   await expect.poll(() => dispatcher.couriers[1].backlog).toBe(0);
   send(alertOf('extra'), alertOf('own', { rule: 'quiet' }));
-  await expect.poll(() => dispatcher.couriers[1].counts.delivered).toBe(MAX_WAITING_ALERTS + 2);
+  await expect.poll(() => dispatcher.couriers[1].counts.delivered).toBe(MAX_PARCELS_IN_MEMORY + 2);
   expect(jsonLines(readFileSync(path, 'utf8')).at(-1).id).toBe('own');
-  expect(dispatcher.couriers[0]).toMatchObject({ backlog: MAX_WAITING_ALERTS, counts: { dropped: 1 } });
+  expect(dispatcher.couriers[0]).toMatchObject({ backlog: MAX_PARCELS_IN_MEMORY, counts: { dropped: 1 } });
   expect(notices).toEqual([expect.stringContaining('newer ones are dropped')]);
 });
 

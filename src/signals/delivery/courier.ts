@@ -1,7 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { reasonOf } from '../../files/system-errors.js';
 import { backoffMs } from '../../market/backoff.js';
 import { messageOf } from '../../market/errors.js';
 import type { Alert } from '../../market/signal.js';
+import { Backlog } from './backlog.js';
 import { DeliveryError, type Destination } from './destination.js';
 
 /** An alert on its way. Numbers rise from run to run, so one number says how far a destination has got. */
@@ -22,13 +24,12 @@ export const DELIVERY_TIMES = {
 };
 export type DeliveryTimes = typeof DELIVERY_TIMES;
 
-export const MAX_WAITING_ALERTS = 10_000;
 const MAX_CHAT_ALERTS = 10;
 
 /** Delivers to one destination, in order and at least once, apart from the pipeline and from all others. */
 export class Courier {
   readonly counts = { delivered: 0, dropped: 0, failures: 0 };
-  private readonly waiting: Parcel[] = [];
+  readonly waiting = new Backlog();
   /** When the chat's last few alerts went out. */
   private recentMs: number[] = [];
   private running: Promise<void> | undefined;
@@ -48,11 +49,13 @@ export class Courier {
   }
 
   add(parcel: Parcel): void {
-    if (this.waiting.length < MAX_WAITING_ALERTS) this.waiting.push(parcel);
-    else if (this.counts.dropped++ % 1000 === 0) {
-      this.onNotice(
-        `${MAX_WAITING_ALERTS} alerts wait for ${this.destination.name}, so newer ones are dropped for it.`,
-      );
+    try {
+      this.waiting.add(parcel);
+    } catch (error) {
+      if (this.counts.dropped++ % 1000 === 0)
+        this.onNotice(
+          `No more alerts can wait for ${this.destination.name} in ${this.waiting.folder} (${reasonOf(error)}), so newer ones are dropped for it.`,
+        );
     }
     this.running ??= this.run();
   }
@@ -91,11 +94,11 @@ export class Courier {
 
   private async nextParcels(): Promise<Parcel[]> {
     const { isChat, maxAlerts } = this.destination;
-    if (!isChat || this.closing.signal.aborted) return this.waiting.slice(0, maxAlerts);
+    if (!isChat || this.closing.signal.aborted) return this.waiting.first(maxAlerts);
     const freeInMs = this.recentMs.length < MAX_CHAT_ALERTS ? 0 : this.recentMs[0] + this.times.digestMs - Date.now();
-    if (freeInMs <= 0) return this.waiting.slice(0, 1);
+    if (freeInMs <= 0) return this.waiting.first(1);
     await this.pause(freeInMs);
-    return [...this.waiting];
+    return this.waiting.first(maxAlerts);
   }
 
   private async send(parcels: readonly Parcel[]): Promise<DeliveryError | undefined> {
@@ -120,7 +123,7 @@ export class Courier {
   }
 
   private settle(parcels: readonly Parcel[], refusal: DeliveryError | undefined): void {
-    this.waiting.splice(0, parcels.length);
+    this.waiting.remove(parcels.length);
     this.recentMs = [...this.recentMs, ...parcels.map(() => Date.now())].slice(-MAX_CHAT_ALERTS);
     this.counts[refusal ? 'dropped' : 'delivered'] += parcels.length;
     if (refusal)

@@ -57,6 +57,7 @@ export class Dispatcher {
         this.onNotice(`Cannot read ${path} (${reasonOf(error)}); old alerts may be sent again.`);
     }
     this.progressPath = path;
+    for (const { waiting } of this.couriers) waiting.folder = folder;
   }
 
   pack(alert: Alert): Parcel {
@@ -76,14 +77,18 @@ export class Dispatcher {
     }
   }
 
-  async close(): Promise<void> {
+  /** Without a journal, `onUndelivered` is the last to hear of each alert that still waits. */
+  async close(onUndelivered?: (alert: Alert, destination: string) => void): Promise<void> {
     await Promise.all(this.couriers.map((courier) => courier.close(CLOSING_GRACE_MS)));
     await this.saving;
-    for (const { backlog, destination } of this.couriers) {
+    for (const { backlog, destination, waiting } of this.couriers) {
       const fate = this.progressPath
         ? 'the next start tries again'
         : 'only with --journal would the next start try again';
       if (backlog > 0) this.onNotice(`${counted(backlog, 'alert')} did not reach ${destination.name}; ${fate}.`);
+      if (this.progressPath === undefined)
+        for (const { alert } of waiting.all()) onUndelivered?.(alert, destination.name);
+      waiting.closeFile();
     }
   }
 
