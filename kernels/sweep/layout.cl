@@ -14,9 +14,12 @@ typedef struct {
   uint tradesBefore;
   ushort exchange;     // with NO_ASK where the quote leaves it no usable ask
   uchar isEligible;    // it is news, and meets the conditions that do not depend on the window
-  uchar isNews;        // it is an offer whose rows are not just those of the one before
+  uchar flags;
 } Quote;
 #define NO_ASK 256
+// Flags: it is an offer whose rows are not just those of the one before; its signal would count nowhere.
+#define NEWS 1
+#define WARM_UP 2
 
 // A stretch of one symbol's quotes, with the trades and the later quotes that it needs. Offsets are into the part.
 typedef struct {

@@ -72,7 +72,7 @@ kernel void find_levels(global const Segment *segments, global const Piece *piec
       const uint marked = length > 0 ? min(length, quote->tradesBefore) : spans[at * spanColumns + windows[window].y];
       const uint span = marked & INT_MAX;
       uchar level = 0;
-      if (quote->isNews && span >= minTrades) {
+      if ((quote->flags & NEWS) && span >= minTrades) {
         const Totals sums = totals_subtract(*after, *(after - span));
         const Wide notionalAtAsk = wide_product(askUnits, sums.volume);
         const Wide excess = wide_subtract(sums.notional, notionalAtAsk);

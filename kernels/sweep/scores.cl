@@ -71,7 +71,7 @@ kernel void score_segments(global const Segment *segments, global const Piece *p
     const uint level = levels[at] == ENDS_EPISODE ? 0 : levels[at];
     const uint first = highest + (lane + LANES - highest % LANES) % LANES;
     highest = levels[at] == ENDS_EPISODE ? 0 : max(highest, level);
-    if (first >= level) continue;
+    if (first >= level || (quotes[at].flags & WARM_UP)) continue;
 
     double more[CELL_LENGTH] = {1};
     const long halfHours = (long)floor(quotes[at].timeUs / STRATUM_US);

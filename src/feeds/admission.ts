@@ -90,7 +90,7 @@ export class Admission {
     this.losses.past.add(batch);
     for (let tick = 0; tick < length; tick++) {
       const id = symbolId[tick];
-      this.clocks.advance(id, timeUs[tick], price[tick]);
+      this.clocks.advance(id, timeUs[tick], size[tick]);
       if (kind[tick] !== TRADE) continue;
       if (warmUp) this.fileTradesOf(id).add(timeUs[tick], price[tick], size[tick]);
       else if (tradeId && !Number.isNaN(tradeId[tick]))
@@ -117,7 +117,7 @@ export class Admission {
   private addQuote(quote: FeedTick): void {
     if (this.clocks.isTooLate(quote.symbolId, quote.timeUs)) return void this.skipAsLate(quote);
     if (this.losses.isInDoubt(quote)) this.losses.presume(quote);
-    this.enqueue(quote, quote.price);
+    this.enqueue(quote);
   }
 
   private addTrade(trade: FeedTick): void {
@@ -141,7 +141,7 @@ export class Admission {
     else if (isTooLate) this.skipAsLate(trade);
     else {
       this.trades++;
-      this.enqueue(trade, size > 0 ? price : 0);
+      this.enqueue(trade);
     }
   }
 
@@ -151,8 +151,8 @@ export class Admission {
     return this.fileTrades.get(trade.symbolId)?.claims(trade) ?? false;
   }
 
-  private enqueue(tick: FeedTick, price: number): void {
-    this.clocks.advance(tick.symbolId, tick.timeUs, price);
+  private enqueue(tick: FeedTick): void {
+    this.clocks.advance(tick.symbolId, tick.timeUs, tick.price > 0 ? tick.size : 0);
     this.queue.add(tick);
     this.ticks++;
   }

@@ -145,10 +145,13 @@ export class TapeLoader {
         const mark = this.missed.isPartial(symbols[symbolId[tick]], startUs, clockUs) ? PARTIAL_SPAN : 0;
         tape.spans[offer * spanColumns + column] = step.spans[column * step.rows.length + rows[tick]] + mark;
       }
-      const isEligible = !warmUp && tape.isUsable(offer) && this.isTimely(tape, symbols[symbolId[tick]], hours);
+      const isEligible = tape.isUsable(offer) && this.isTimely(tape, symbols[symbolId[tick]], hours);
       tape.flagOffer(offer, isEligible, byIndex || rule.minIndex > 0);
-      if (isEligible && clockUs < eligibleUs.first) eligibleUs.first = clockUs;
-      if (isEligible && clockUs > eligibleUs.last) eligibleUs.last = clockUs;
+      if (warmUp) tape.flagWarmUp(offer);
+      else if (isEligible) {
+        eligibleUs.first = Math.min(eligibleUs.first, clockUs);
+        eligibleUs.last = Math.max(eligibleUs.last, clockUs);
+      }
     }
   }
 

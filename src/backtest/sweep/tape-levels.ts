@@ -71,7 +71,7 @@ export class TapeLevels {
       const level = this.of(quote, window);
       if (level === ENDS_EPISODE) highest = 0;
       else if (level > highest) {
-        visit(quote, highest, level);
+        if (!this.tape.isWarmUp(quote)) visit(quote, highest, level);
         highest = level;
       }
     }

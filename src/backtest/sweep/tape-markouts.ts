@@ -72,6 +72,7 @@ function addSample(tape: Tape, markouts: TapeMarkouts, sums: Float64Array, count
     if (!tape.isUsable(quote) || (--toSkip >= 0 && tape.field(quote, TIME_US) < stratumEndUs)) continue;
     toSkip = BASELINE_ONE_IN - 1;
     stratumEndUs = (Math.floor(tape.field(quote, TIME_US) / STRATUM_US) + 1) * STRATUM_US;
+    if (tape.isWarmUp(quote)) continue;
     const bps = markouts.of(quote);
     const at = baselinesAt(tape, quote, bps.length);
     for (let horizon = 0; horizon < bps.length; horizon++) {

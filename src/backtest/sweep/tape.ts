@@ -18,6 +18,7 @@ const NOT_IN_FORCE = 1 << 9;
 export const PARTIAL_SPAN = 2 ** 31;
 const ELIGIBLE = 1 << 16;
 const NEWS = 1 << 24;
+const WARM_UP = 1 << 25;
 
 /** All of one symbol's ticks, in memory, as a sweep needs them. Quotes' times never go back. */
 export class Tape {
@@ -121,6 +122,15 @@ export class Tape {
       this.words[2 * offer * QUOTE_DOUBLES + FLAGS_WORD] |= isEligible ? NEWS | ELIGIBLE : NEWS;
     this.lastOffer = offer;
     this.wasEligible = isEligible;
+  }
+
+  /** Such an offer may use up its episode's signal, which then counts nowhere. */
+  flagWarmUp(offer: number): void {
+    this.words[2 * offer * QUOTE_DOUBLES + FLAGS_WORD] |= WARM_UP;
+  }
+
+  isWarmUp(quote: number): boolean {
+    return (this.words[2 * quote * QUOTE_DOUBLES + FLAGS_WORD] & WARM_UP) !== 0;
   }
 
   field(quote: number, field: number): number {

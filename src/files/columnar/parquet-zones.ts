@@ -3,7 +3,9 @@ import { isRecord } from '../../market/json.js';
 /** The zones of time columns, by name. Parquet has no place for them, so writers note them in its metadata. */
 export async function writtenZones(metadata: ReadonlyMap<string, string | undefined>): Promise<Map<string, string>> {
   const schema = metadata.get('ARROW:schema');
-  const found = schema ? await arrowZones(schema) : pandasZones(metadata.get('pandas') ?? '{}');
+  // A column that is not even read may have a type that the Arrow library does not know.
+  const ofArrow = schema && (await arrowZones(schema).catch(() => undefined));
+  const found = ofArrow || pandasZones(metadata.get('pandas') ?? '{}');
   return new Map(found.flatMap(([name, zone]) => (typeof zone === 'string' && zone ? [[String(name), zone]] : [])));
 }
 
