@@ -61,20 +61,28 @@ class Settler<Batch extends TickBatch> {
     const settledUs = this.settleAll(batch);
     order.countUpTo(waiting, batch.length);
     order.drop(batch.length);
-    batch.timeUs.set(settledUs);
+    if (settledUs) batch.timeUs.set(settledUs);
     return waiting.shift() as Batch;
   }
 
-  private settleAll({ length, symbolId, timeUs }: TickBatch): Float64Array {
+  /** Undefined where no time changes. */
+  private settleAll({ length, symbolId, timeUs }: TickBatch): Float64Array | undefined {
     const { ambiguity, latestUs } = this;
-    const settledUs = new Float64Array(length);
+    let settledUs: Float64Array | undefined;
     for (let tick = 0; tick < length; tick++) {
       const id = symbolId[tick];
-      const isCertain = ambiguity.isCertain(timeUs[tick]);
-      const nearestUs = isCertain ? timeUs[tick] : ambiguity.nearest(timeUs[tick], latestUs[id]);
+      const givenUs = timeUs[tick];
+      if (ambiguity.isCertain(givenUs)) {
+        this.goOn(id, givenUs);
+        continue;
+      }
+      const nearestUs = ambiguity.nearest(givenUs, latestUs[id]);
       const followsOn =
         Math.abs(nearestUs - latestUs[id]) <= TOO_LATE_US && Math.abs(nearestUs - this.previousUs) <= TOO_LATE_US;
-      settledUs[tick] = isCertain || followsOn ? this.goOn(id, nearestUs) : this.settle(tick, id, timeUs[tick]);
+      const meantUs = followsOn ? this.goOn(id, nearestUs) : this.settle(tick, id, givenUs);
+      if (meantUs === givenUs) continue;
+      settledUs ??= timeUs.slice();
+      settledUs[tick] = meantUs;
     }
     return settledUs;
   }

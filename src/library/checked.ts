@@ -7,7 +7,7 @@ import { generateMarket as marketBatches } from '../market/generator.js';
 import { rowsOf as selectRows } from '../market/rows.js';
 import { checkShape, either, record, text } from '../options/shape.js';
 import { batchTicks as batchOperator } from '../pipeline/batch-ticks.js';
-import { checkBatches } from '../pipeline/check-batches.js';
+import { checkBatches, ownSource } from '../pipeline/check-batches.js';
 import { indicators as indicatorOperator } from '../pipeline/indicators.js';
 import { liveTicks as feedSource } from '../pipeline/live-ticks.js';
 import { readTicks as fileSource } from '../pipeline/read-ticks.js';
@@ -39,12 +39,12 @@ export const serve: typeof startServer = async (options) => {
 export const readTicks: typeof fileSource = (paths, options = {}) => {
   checkShape(paths, shapes.PATHS, 'readTicks', 'paths');
   checkShape(options, shapes.READ_OPTIONS, 'readTicks');
-  return fileSource(paths, options);
+  return ownSource(fileSource(paths, options));
 };
 
 export const liveTicks: typeof feedSource = (options) => {
   checkShape(options, shapes.FEED_OPTIONS, 'liveTicks');
-  return feedSource(options);
+  return ownSource(feedSource(options));
 };
 
 export const connect: typeof openConnection = (address, options = {}) => {
@@ -60,7 +60,7 @@ export const generateMarket: typeof marketBatches = (options) => {
 
 export const batchTicks: typeof batchOperator = (options = {}) => {
   checkShape(options, shapes.BATCH_OPTIONS, 'batchTicks');
-  return batchOperator(options);
+  return pipe(batchOperator(options), ownSource);
 };
 
 export const indicators: typeof indicatorOperator = (options = {}) => {
@@ -86,7 +86,6 @@ export const toAlerts: typeof alertOperator = (options: unknown = {}) => {
 
 type Input = Parameters<typeof runBacktest>[0];
 
-/** Our own readers' batches need no check, but on their way through a user's program anything may happen to them. */
 function checkedInput(input: Input, owner: string): Input {
   return typeof input === 'string' || !('pipe' in input) ? input : input.pipe(checkBatches(owner));
 }

@@ -28,12 +28,16 @@ interface Sighting {
   readonly timeUs: number;
 }
 
-/** A symbol's latest step of over a minute, which its first tick is too. */
-interface Jump extends Sighting {
-  readonly beforeUs: number;
-  readonly ticksBefore: number;
+/** A symbol's latest step of over a minute, which its first tick is too. A rare symbol makes one with each tick. */
+class Jump implements Sighting {
+  place = 0;
+  timeUs = Number.NaN;
+  beforeUs = Number.NaN;
+  ticksBefore = 0;
   /** The source's tick before, which is another symbol's, had nearly the same time. */
-  readonly isWitnessed: boolean;
+  isWitnessed = false;
+
+  constructor(readonly symbol: string) {}
 }
 
 /** A symbol's consecutive ticks that are all far behind its latest. It is named by the first. */
@@ -53,7 +57,8 @@ export class ClockGuard {
   private readonly clocks = new SymbolClocks();
   /** Two numbers a symbol: the latest time of any of its ticks, and how many ticks were not far behind. */
   private states = new Float64Array(0);
-  private readonly jumps = new Map<number, Jump>();
+  /** By symbol id. */
+  private readonly jumps: Jump[] = [];
   private readonly runs = new Map<number, Run>();
   private firstUs = Number.NaN;
   private previousUs = Number.NaN;
@@ -65,7 +70,7 @@ export class ClockGuard {
 
   /** The batch without its ticks that are too late. `placeOf` gives a tick's line or row. */
   check(batch: TickBatch, placeOf: (tick: number) => number): TickBatch {
-    this.reserve(batch.symbols.length);
+    this.reserve(batch.symbols);
     const { length, timeUs } = batch;
     let isKept: Uint8Array | undefined;
     for (let tick = this.passUsual(batch, 0); tick < length; tick = this.passUsual(batch, tick + 1)) {
@@ -110,10 +115,9 @@ export class ClockGuard {
     const { states, clocks } = this;
     const id = batch.symbolId[tick];
     const timeUs = batch.timeUs[tick];
-    const symbol = batch.symbols[id];
     const beforeUs = this.latestUs(id);
     if (beforeUs - timeUs > TOO_LATE_US) {
-      const sighting = { symbol, place: placeOf(tick), timeUs };
+      const sighting = { symbol: batch.symbols[id], place: placeOf(tick), timeUs };
       this.addToRun(id, sighting);
       if (clocks.isTooLate(id, timeUs)) {
         this.tooLateCount++;
@@ -122,15 +126,12 @@ export class ClockGuard {
       }
     } else {
       if (timeUs > beforeUs) {
-        const isWitnessed = Math.abs(timeUs - (tick > 0 ? batch.timeUs[tick - 1] : this.previousUs)) <= TOO_LATE_US;
-        this.jumps.set(id, {
-          symbol,
-          place: placeOf(tick),
-          timeUs,
-          beforeUs,
-          ticksBefore: this.ticksOf(id),
-          isWitnessed,
-        });
+        const jump = this.jumps[id];
+        jump.place = placeOf(tick);
+        jump.timeUs = timeUs;
+        jump.beforeUs = beforeUs;
+        jump.ticksBefore = this.ticksOf(id);
+        jump.isWitnessed = Math.abs(timeUs - (tick > 0 ? batch.timeUs[tick - 1] : this.previousUs)) <= TOO_LATE_US;
         states[2 * id] = timeUs;
       }
       states[2 * id + 1]++;
@@ -146,7 +147,7 @@ export class ClockGuard {
       run = { ...sighting, ticksBefore, length: 0, fitting: 0 };
       this.runs.set(id, run);
     }
-    const { beforeUs, isWitnessed } = this.jumpOf(id);
+    const { beforeUs, isWitnessed } = this.jumps[id];
     run.length++;
     if (beforeUs - sighting.timeUs <= TOO_LATE_US) run.fitting++;
     if (!isWitnessed && run.fitting >= LEAP_PROOF_TICKS && run.fitting > this.ticksSinceJump(id))
@@ -154,7 +155,7 @@ export class ClockGuard {
   }
 
   private endsAfterLeap(id: number, { fitting, timeUs }: Run): boolean {
-    const { isWitnessed, beforeUs } = this.jumpOf(id);
+    const { isWitnessed, beforeUs } = this.jumps[id];
     const lead = fitting - this.ticksSinceJump(id);
     // On a draw, either the last tick or the one before is wrong. A program's ticks may start with a stale one.
     const mayBeStale = this.source.unit === 'tick' && beforeUs === Number.NEGATIVE_INFINITY;
@@ -173,7 +174,7 @@ export class ClockGuard {
     if (this.tickCount < CROWD_TICKS) return;
     const lone: Jump[] = [];
     let lastUs = Number.NEGATIVE_INFINITY;
-    for (const [id, jump] of this.jumps) {
+    for (const [id, jump] of this.jumps.entries()) {
       const isLone = !jump.isWitnessed && this.ticksSinceJump(id) === 1;
       if (isLone) lone.push(jump);
       lastUs = Math.max(lastUs, isLone ? jump.beforeUs : this.latestUs(id));
@@ -189,7 +190,7 @@ export class ClockGuard {
 
   private leapError(id: number, run: Run): InputError {
     const { unit } = this.source;
-    const jump = this.jumpOf(id);
+    const jump = this.jumps[id];
     return this.error(
       jump,
       `${quoted(jump.symbol)} leaps to ${shown(jump.timeUs)} and is back at ${shown(run.timeUs)} in ${unit} ${run.place}, so its clock would be stuck; correct that time or remove the ${unit}, or if the input is unsorted, ${this.howToSort}`,
@@ -200,7 +201,7 @@ export class ClockGuard {
     const { unit } = this.source;
     return this.error(
       run,
-      `the last ${counted(run.length, 'tick')} of ${quoted(run.symbol)}, from ${shown(run.timeUs)} on, lie behind its clock, which is stuck at ${shown(this.latestUs(id))} after a jump in ${unit} ${this.jumpOf(id).place}; correct the wrong times, or if the input is unsorted, ${this.howToSort}`,
+      `the last ${counted(run.length, 'tick')} of ${quoted(run.symbol)}, from ${shown(run.timeUs)} on, lie behind its clock, which is stuck at ${shown(this.latestUs(id))} after a jump in ${unit} ${this.jumps[id].place}; correct the wrong times, or if the input is unsorted, ${this.howToSort}`,
     );
   }
 
@@ -229,22 +230,18 @@ export class ClockGuard {
     return this.states[2 * id + 1];
   }
 
-  private jumpOf(id: number): Jump {
-    return this.jumps.get(id) as Jump;
-  }
-
   private ticksSinceJump(id: number): number {
-    return this.ticksOf(id) - this.jumpOf(id).ticksBefore;
+    return this.ticksOf(id) - this.jumps[id].ticksBefore;
   }
 
-  private reserve(symbolCount: number): void {
-    const { clocks, states } = this;
-    clocks.reserve(symbolCount);
+  private reserve(symbols: readonly string[]): void {
+    const { clocks, states, jumps } = this;
+    while (jumps.length < symbols.length) jumps.push(new Jump(symbols[jumps.length]));
+    clocks.reserve(symbols.length);
     if (states.length === 2 * clocks.timesUs.length) return;
-    this.states = Float64Array.from(
-      { length: 2 * clocks.timesUs.length },
-      (_, at) => states[at] ?? (at % 2 === 0 ? Number.NEGATIVE_INFINITY : 0),
-    );
+    this.states = new Float64Array(2 * clocks.timesUs.length);
+    this.states.set(states);
+    for (let at = states.length; at < this.states.length; at += 2) this.states[at] = Number.NEGATIVE_INFINITY;
   }
 }
 

@@ -1,4 +1,4 @@
-import { defer, type MonoTypeOperatorFunction } from 'rxjs';
+import { defer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { addCounts } from '../market/counts.js';
 import { roundDecimal } from '../market/decimal.js';
 import { InputError, quoted } from '../market/errors.js';
@@ -10,19 +10,29 @@ import { checkEach, guardClocks } from './guard-clocks.js';
 
 const COLUMN_TYPES = tickColumns(0);
 
+const ownSources = new WeakSet<Observable<TickBatch>>();
+
+/** Spares one of our sources the check, as long as no operator of the user's stands in between. */
+export function ownSource(source: Observable<TickBatch>): Observable<TickBatch> {
+  ownSources.add(source);
+  return source;
+}
+
 /**
  * Holds batches from a user's program to what a file's reader guarantees, which later stages rely on. It skips and
  * rounds as a reader does, and refuses what no reader could give. The user's arrays are never changed.
  */
 export function checkBatches(owner: string): MonoTypeOperatorFunction<TickBatch> {
   return (batches) =>
-    defer(() => {
-      const checker = new BatchChecker(owner);
-      return batches.pipe(
-        checkEach((batch) => checker.check(batch)),
-        guardClocks(`The input of ${owner}`),
-      );
-    });
+    ownSources.has(batches)
+      ? batches
+      : defer(() => {
+          const checker = new BatchChecker(owner);
+          return batches.pipe(
+            checkEach((batch) => checker.check(batch)),
+            guardClocks(`The input of ${owner}`),
+          );
+        });
 }
 
 class BatchChecker {

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { from } from 'rxjs';
 import { expect } from 'vitest';
+import { checkTimes } from '../../src/files/check-times.js';
 import { CsvScanner } from '../../src/files/text/csv-scanner.js';
 import { JsonScanner } from '../../src/files/text/json-scanner.js';
 import { planText } from '../../src/files/text/text-plan.js';
@@ -12,15 +14,19 @@ const TICKS = ticksOf([...generateMarket({ symbols: 3, ticks: 25, seed: 2 })]);
 const OWN = toCsv(TICKS);
 
 /** What the plain scanner makes of a whole file; undefined if it refuses it. */
-function plainTicks(bytes, path, options) {
+async function plainTicks(bytes, path, options) {
   const plan = planText(bytes, path, options);
   const unterminated = bytes.length > plan.leadingBytes && bytes.at(-1) !== plan.newline.charCodeAt(0);
   const memory = new SharedArrayBuffer(bytes.length + 128);
   Buffer.from(memory).write(plan.newline, bytes.copy(Buffer.from(memory)));
   const scanner = new (plan.separator === undefined ? JsonScanner : CsvScanner)(plan);
   const block = { memory, start: plan.leadingBytes, end: bytes.length + Number(unterminated), unterminated };
-  const { columns, newSymbols, problem } = scanner.scan(block);
-  return problem ? undefined : ticksOf([{ ...columns, symbols: newSymbols }]);
+  const { columns, newSymbols, skipped, problem } = scanner.scan(block);
+  if (problem) return undefined;
+  async function* scanned() {
+    yield { ...columns, symbols: newSymbols, skipped, origin: { plan, unit: 'line', placeOf: (tick) => tick } };
+  }
+  return ticksOf(await collect(from(checkTimes(scanned(), { options, onTicks() {} }))));
 }
 
 function reading(spoil) {
@@ -31,11 +37,12 @@ function reading(spoil) {
     const batches = await collect(readTicks(path, options)).catch((error) => error);
     if (batches instanceof Error) {
       if (!(batches instanceof InputError)) throw batches;
-      if (/, line \d+.*--skip-bad-rows/.test(batches.message)) expect(plainTicks(bytes, path, options)).toBeUndefined();
+      if (/, line \d+.*--skip-bad-rows/.test(batches.message))
+        expect(await plainTicks(bytes, path, options)).toBeUndefined();
       return 'refused';
     }
     for (const batch of batches) expect(unsoundTick(batch)).toBeUndefined();
-    expect(ticksOf(batches)).toEqual(plainTicks(bytes, path, options));
+    expect(ticksOf(batches)).toEqual(await plainTicks(bytes, path, options));
     return batches.some(({ skipped }) => skipped['bad-row']) ? 'skipped' : 'read';
   };
 }

@@ -1,4 +1,4 @@
-import { concat, from, of } from 'rxjs';
+import { concat, from, of, tap } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { backtest, InputError, indicators, readTicks, sweep, toRows } from '../../src/index.js';
 import { scratchFile } from '../support/files.js';
@@ -73,9 +73,15 @@ test("what a file's reader would skip or round is skipped or rounded, and the us
 test('the rows of earlier batches come before the error', async () => {
   const rows = [];
   const batches = of(batchOf([1, 2]), batchOf([Number.POSITIVE_INFINITY]));
-  const ended = batches.pipe(indicators({ ...quietly, rows: 'all' }), toRows()).forEach((row) => rows.push(row));
+  const ended = batches.pipe(indicators({ ...quietly, rows: 'all' }), toRows()).forEach((row) => void rows.push(row));
   await expect(ended).rejects.toThrow(InputError);
   expect(rows).toHaveLength(2);
+});
+
+test("a reader's batches are checked once a program has had them in hand", async () => {
+  const ticks = readTicks(scratchFile('a.csv', toCsv([trade(1, 1), trade(2, 1)])));
+  const spoilt = ticks.pipe(tap(({ price }) => price.fill(Number.NaN, 1)));
+  expect((await backtest(spoilt, quietly)).skipped).toEqual({ 'no-price': 1 });
 });
 
 test('two readers in a row do not pool their symbols', async () => {
