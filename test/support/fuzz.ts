@@ -105,7 +105,7 @@ export function unsoundTick({ length, symbols, symbolId, timeUs, kind, price, si
       amounts.every(isAmount) &&
       symbol?.length > 0 &&
       symbol.length <= 128 &&
-      (kind[at] === 0 ? price[at] > 0 && size[at] > 0 : kind[at] === 1 && price[at] + bid[at] > 0);
+      (kind[at] === 0 ? price[at] > 0 && size[at] > 0 : kind[at] === (price[at] + bid[at] > 0 ? 1 : 2));
     if (!isSound) return `${timeUs[at]} ${symbol} ${kind[at]} ${amounts}`;
   }
   return undefined;
