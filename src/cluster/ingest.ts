@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { lastValueFrom } from 'rxjs';
 import { type FeedOptions, resolveFeed } from '../feeds/feed-settings.js';
 import { LiveFeed } from '../feeds/live-feed.js';
+import { addCounts } from '../market/counts.js';
 import { InputError } from '../market/errors.js';
-import { type TickBatch, TRADE } from '../market/ticks.js';
+import { NO_QUOTE, type TickBatch, TRADE } from '../market/ticks.js';
 import { pacedMap } from '../pipeline/paced-map.js';
 import type { ServerOptions } from '../server/feed-server.js';
 import type { Health } from '../server/health.js';
@@ -12,10 +14,10 @@ import { Appender } from './appender.js';
 import { Broker, type BrokerOptions } from './broker.js';
 import { claim } from './claims.js';
 import { DEFAULT_PARTITION_COUNT, parsePartitions, partitionOf } from './partitions.js';
-import { readRecords } from './reader.js';
+import { recall } from './recall.js';
 import { Registry } from './registry.js';
 import { type Retention, Stream } from './stream.js';
-import { decodeTicks, TickSplitter } from './tick-records.js';
+import { TickSplitter } from './tick-records.js';
 
 export interface IngestOptions
   extends Omit<FeedOptions, 'onState' | 'onNotice'>,
@@ -40,8 +42,6 @@ export interface IngestReport {
 const DEFAULT_PORT = 8786;
 /** Longer than one process's, since a batch becomes a message for each partition, twice over. */
 const DEFAULT_BATCH_DELAY_MS = 10;
-/** How far back a restart looks for trades that may come again, unless the venue is known to send old ones. */
-const RECALLED_MESSAGES = 1024;
 
 /** Reads a venue, and stores its ticks by partition. Resolves once it is listening. */
 export function ingest(options: IngestOptions): Promise<RunningServer> {
@@ -91,6 +91,8 @@ async function run(
     partitions.map((partition) => Appender.open(new Stream(broker, 'ticks', partition))),
   );
   const splitter = new TickSplitter(count, partitions);
+  const registry = new Registry(broker);
+  let isOnRecord = false;
   const { metrics, health } = station;
   metrics.add('queued_ticks', 'Ticks waiting for the broker', () => feed.intake.queue.ticks);
   metrics.add('queue_full_total', 'Times that the sockets were paused for a full queue', () => feed.pauses);
@@ -104,6 +106,12 @@ async function run(
 
   async function store(batch: TickBatch): Promise<void> {
     await Promise.all(splitter.split(batch).map((record, index) => record && appenders[index].append(record)));
+    // The first ticks come with all that this run has missed, so from here on the next run can go by its symbols.
+    if (!isOnRecord && batch.length > 0) {
+      const ingestRun = { runId: randomUUID(), symbols: feed.settings.symbols };
+      await Promise.all(jobs.map((job) => registry.put(job, ingestRun)));
+      isOnRecord = true;
+    }
     const { gaps = [] } = batch;
     health.countSymbols(batch.symbols.length);
     health.totals.add({
@@ -119,7 +127,9 @@ async function run(
   }
 
   return station.start({
-    prepare: () => recall(feed, appenders),
+    async prepare() {
+      splitter.earlierUs = await recall(feed, registry, appenders);
+    },
     run: () => lastValueFrom(feed.ticks().pipe(pacedMap(store)), { defaultValue: undefined }),
     stop() {
       broker.losePatience();
@@ -129,22 +139,14 @@ async function run(
   });
 }
 
-/** Learns the trades that an earlier run stored, so that they count once and a hole after them is seen. */
-async function recall({ intake, symbols, settings }: LiveFeed, appenders: readonly Appender[]): Promise<void> {
-  for (const { stream, lastSeq } of appenders) {
-    const afterSeq = settings.venue.countsTrades ? 0 : Math.max(0, lastSeq - RECALLED_MESSAGES);
-    for await (const group of readRecords(stream, { afterSeq, throughSeq: lastSeq, streamCount: 1 }))
-      for (const { bytes } of group) intake.remember(decodeTicks(bytes, symbols));
-  }
-  if (appenders.some(({ lastSeq }) => lastSeq > 0)) intake.losses.restarted('the ingest was not running');
-}
-
 function countsOf({ length, kind, size, symbols, skipped }: TickBatch, knownSymbols: number) {
-  let [trades, otherQuotes] = [0, 0];
+  let [trades, otherQuotes, noQuotes] = [0, 0, 0];
   for (let tick = 0; tick < length; tick++) {
     trades += Number(kind[tick] === TRADE);
-    otherQuotes += Number(size[tick] === 0);
+    if (kind[tick] === NO_QUOTE) noQuotes++;
+    else otherQuotes += Number(size[tick] === 0);
   }
-  const offers = length - trades - otherQuotes;
-  return { trades, offers, otherQuotes, late: 0, newSymbols: symbols.length - knownSymbols, skipped };
+  const offers = length - trades - otherQuotes - noQuotes;
+  const allSkipped = addCounts(noQuotes > 0 ? { 'quote-condition': noQuotes } : {}, skipped);
+  return { trades, offers, otherQuotes, late: 0, newSymbols: symbols.length - knownSymbols, skipped: allSkipped };
 }

@@ -1,9 +1,10 @@
 import type { WindowPlan } from '../engine/window-plan.js';
+import { deletedSpan } from '../files/journal/deleted-ticks.js';
 import { addCounts } from '../market/counts.js';
 import { SymbolTable } from '../market/symbols.js';
 import { COLUMN_NAMES, type TickBatch, tickColumns, type VenueGap } from '../market/ticks.js';
-import { Coverage } from './coverage.js';
 import { type Reading, readRecords } from './reader.js';
+import { ShortWindows } from './short-windows.js';
 import type { Stream } from './stream.js';
 import { decodeTicks } from './tick-records.js';
 
@@ -27,15 +28,22 @@ export async function* partitionTicks(
 ): AsyncGenerator<StreamBatch> {
   const { partition } = stream;
   const symbols = new SymbolTable();
-  let coverage: Coverage | undefined;
+  let shortWindows: ShortWindows | undefined;
+  let hasUndatedLoss = false;
   let lastSeq = 0;
   for await (const group of readRecords(stream, { ...reading, afterSeq: 0 })) {
     let joined: StreamBatch[] = [];
     let joinedTicks = 0;
     for (const { seq, bytes, missed } of group) {
       const batch = { ...decodeTicks(bytes, symbols), seq, warmUp: seq <= doneSeq };
-      if (missed > 0 && lastSeq <= doneSeq) coverage = new Coverage(plan, partition);
-      const gaps: VenueGap[] = [...(batch.gaps ?? []), ...(coverage?.gapsBefore(batch) ?? [])];
+      hasUndatedLoss ||= missed > 0;
+      const lost = hasUndatedLoss ? deletedSpan(batch) : undefined;
+      if (lost) {
+        hasUndatedLoss = false;
+        batch.missed = [lost, ...(batch.missed ?? [])];
+        if (lastSeq <= doneSeq) shortWindows = new ShortWindows(plan, partition, batch.earlierUs ?? lost.toUs);
+      }
+      const gaps: VenueGap[] = [...(batch.gaps ?? []), ...(shortWindows?.gapsBefore(batch) ?? [])];
       if (missed > 0 && lastSeq + missed > doneSeq)
         gaps.push({ reason: `ticks of partition ${partition} expired before a worker read them` });
       lastSeq = seq;

@@ -29,7 +29,13 @@ interface GatewayProgress {
   readonly published?: readonly number[];
 }
 
-interface Entries extends Record<`gateway.${string}`, GatewayProgress> {
+/** The last ingest that stored ticks for a partition. */
+interface IngestRun {
+  readonly runId: string;
+  readonly symbols: readonly string[];
+}
+
+interface Entries extends Record<`gateway.${string}`, GatewayProgress>, Record<`ingest.${number}`, IngestRun> {
   readonly layout: Layout;
   readonly computation: Computation;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { decodeBatch, encodeBatch } from '../market/batch-codec.js';
+import { latestTimeUs } from '../files/journal/deleted-ticks.js';
+import { type DecodedBatch, decodeBatch, encodeBatch } from '../market/batch-codec.js';
 import { addCounts } from '../market/counts.js';
 import type { SymbolTable } from '../market/symbols.js';
 import { COLUMN_NAMES, type TickBatch, type TickColumns, type VenueGap } from '../market/ticks.js';
@@ -11,6 +12,8 @@ export type SharedGap = VenueGap & { readonly id?: string };
 
 /** Splits one feed's batches into records, each of which is a batch as the journal stores it. */
 export class TickSplitter {
+  /** For each of the partitions, the latest time in its records so far. It tells a worker how far lost records went. */
+  earlierUs: number[] = [];
   private readonly partitionById: number[] = [];
   private readonly symbols = new RecordSymbols();
 
@@ -37,10 +40,18 @@ export class TickSplitter {
       const ticks = { ...columns, length: own.length } as TickColumns;
       const symbols = this.symbols.localize([ticks.symbolId], batch.symbols);
       const tradeId = batch.tradeId && gather(batch.tradeId, own);
-      return encodeBatch(
-        { ...ticks, symbols, zone: batch.zone, skipped, gaps: gaps[0] && gaps, missed: missed[0] && missed, tradeId },
-        0,
-      );
+      const part = {
+        ...ticks,
+        symbols,
+        zone: batch.zone,
+        skipped,
+        gaps: gaps[0] && gaps,
+        missed: missed[0] && missed,
+        tradeId,
+      };
+      const earlierUs = this.earlierUs[index];
+      this.earlierUs[index] = latestTimeUs(part, earlierUs);
+      return encodeBatch(part, 0, { earlierUs: Number.isFinite(earlierUs) ? earlierUs : undefined });
     });
   }
 
@@ -58,7 +69,7 @@ export class TickSplitter {
   }
 }
 
-export function decodeTicks(record: Buffer, symbols: SymbolTable): TickBatch {
+export function decodeTicks(record: Buffer, symbols: SymbolTable): TickBatch & Pick<DecodedBatch, 'earlierUs'> {
   const { newSymbols, ...batch } = decodeBatch(record);
   globalize([batch.symbolId], newSymbols, symbols);
   return { ...batch, symbols: symbols.names, timesChecked: true };

@@ -10,8 +10,8 @@ const NEVER = Number.NEGATIVE_INFINITY;
 export class KnownPast {
   /** Up to here, earlier runs were listening. */
   listenedUs = NEVER;
-  /** The symbols of the last run, where they are on record. Otherwise they are those that have ticks. */
-  wasCarried: ((symbol: string) => boolean) | undefined;
+  /** Where the last run's symbols are on record, those that it lacked. Otherwise it had those that have ticks. */
+  addedSymbols: ReadonlySet<string> | undefined;
   isEmpty = true;
   /** By symbol id: the time of its last live tick, or of its last trade in a file. */
   private readonly lastTicksUs: number[] = [];
@@ -56,7 +56,7 @@ export class KnownPast {
   /** The same, but a symbol that was silent while a run listened to it had no trades. */
   knownUntilUs(symbolId: number): number {
     const symbol = this.symbols.names[symbolId];
-    if (this.wasCarried) return this.wasCarried(symbol) ? this.listenedUs : NEVER;
+    if (this.addedSymbols) return this.addedSymbols.has(symbol) ? NEVER : this.listenedUs;
     const heldUs = this.heldUntilUs(symbolId);
     const wasHeard = this.lastTicksUs[symbolId] > NEVER && !this.unheardIds.has(symbolId);
     return wasHeard ? Math.max(heldUs, this.leftUs.get(symbol) ?? this.listenedUs) : heldUs;
@@ -74,6 +74,7 @@ export class KnownPast {
       if (carries(symbol) && untilUs < toUs) spans.push({ symbol, fromUs: untilUs, toUs });
       else if (!carries(symbol) && !this.leftUs.has(symbol)) spans.push({ symbol, fromUs: untilUs, toUs: untilUs });
     }
+    for (const symbol of this.addedSymbols ?? []) spans.push({ symbol, toUs: liveUs });
     return spans;
   }
 }

@@ -108,12 +108,12 @@ describe('a worker', () => {
   });
 
   test.each([
-    ['session', [{ reason: 'partition 0 no longer holds the whole of window session' }]],
-    ['3', [{ symbol: ZERO, reason: 'partition 0 no longer holds the whole of window 3' }]],
-    ['2', []],
-    ['15s', []],
-    ['25s', [{ reason: 'partition 0 no longer holds the whole of window 25s' }]],
-  ])('that rebuilds window %s from a stream without its start gives the gaps %j', async (window, gaps) => {
+    ['session', [], true],
+    ['3', [{ symbol: ZERO, reason: 'partition 0 no longer holds the whole of window 3' }], undefined],
+    ['2', [], undefined],
+    ['25s', [], undefined],
+    ['35s', [{ reason: 'partition 0 no longer holds the whole of window 35s' }], undefined],
+  ])('that rebuilds window %s from a stream without its start: gaps %j, partial %s', async (window, gaps, partial) => {
     const { nats, worker, send, started, client } = await running({ windows: [window] });
     for (const step of [1, 2, 3]) {
       await send(pair(ZERO, 10, { time: at(10 * step) }));
@@ -123,7 +123,7 @@ describe('a worker', () => {
     await (await openBroker(nats.url)).manager.streams.purge('tickwright_ticks_0', { seq: 2 });
     await worker({ windows: [window] });
     await send(pair(ZERO, 10, { time: at(40) }));
-    expect(await client.got('row', 4)).toHaveLength(4);
+    expect((await client.got('row', 4)).map((row) => row.partial)).toEqual([undefined, undefined, undefined, partial]);
     expect(client.of('gap')).toMatchObject(gaps);
   });
 
@@ -135,7 +135,7 @@ describe('a worker', () => {
     await expect.poll(async () => (await streams.purge('tickwright_ticks_0')).purged).toBe(1);
     await worker();
     await send(pair(ZERO, 20));
-    expect(vwaps(await client.got('row'))).toEqual([20]);
+    expect(await client.got('row')).toMatchObject([{ vwap: 20, partial: true }]);
     expect(client.of('gap').map(({ reason }) => reason)).toContain(
       'ticks of partition 0 expired before a worker read them',
     );

@@ -24,7 +24,7 @@ async function expectTheBacktest(disturb) {
     indicators: INDICATORS,
   });
   const [alerts, ticks] = [batches.flatMap(bargainAlerts), ticksOf(batches.map((batch) => batch.ticks))];
-  const [nats, venue] = [await natsServer(), await scriptedVenue()];
+  const [nats, venue] = [await natsServer(), await scriptedVenue(undefined, { isWhole: true })];
   const member = (...args) => startServer([...args, '--nats', nats.url]);
   const options = ['--window', WINDOWS, '--min-gap-bps', RULE.minGapBps, '--cooldown', RULE.cooldown];
   options.push(...INDICATORS.flatMap((name) => ['--indicator', name]));

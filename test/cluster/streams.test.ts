@@ -10,11 +10,11 @@ import { parsePartitions, partitionOf, sharePartitions } from '../../src/cluster
 import { readRecords } from '../../src/cluster/reader.js';
 import { Registry } from '../../src/cluster/registry.js';
 import { Stream } from '../../src/cluster/stream.js';
-import { clusterParts, natsServer, openBroker } from '../support/cluster.js';
+import { clusterParts, expectStatus, natsServer, openBroker } from '../support/cluster.js';
 import { feedClient } from '../support/feed-client.js';
 import { fixture, scratchFolder } from '../support/files.js';
 
-const stored = (kind) => readFileSync(fixture(`stored/stream-${kind}-1.bin`));
+const stored = (kind, version = 1) => readFileSync(fixture(`stored/stream-${kind}-${version}.bin`));
 
 async function emptyStream() {
   const nats = await natsServer();
@@ -151,3 +151,18 @@ test.each(['ticks', 'rows'])('the stored sample of %s, format 1, gives its row a
     values,
   ]);
 });
+
+test.each(['ticks', 'rows'])(
+  'the stored sample of %s, format 2, gives a partial row and a withdrawn quote',
+  async (kind) => {
+    const { nats, ingest, worker, gateway } = await clusterParts();
+    await ingest({ partitionCount: 1 });
+    await worker({ rules: [{ minGapBps: 1 }] });
+    await (await openBroker(nats.url)).jetstream.publish(`tickwright_${kind}_0`, stored(kind, 2));
+    const client = await feedClient((await gateway()).url, { channels: ['rows', 'alerts', 'status'], since: 'oldest' });
+    await expectStatus(client, { quotes: 1, skipped: { 'quote-condition': 1 } });
+    expect(client.of('row', 'alert')).toMatchObject([
+      { symbol: 'IBM', time: '2026-01-15T15:00:00.000000Z', window: 'session', vwap: 83.48, ask: 83.46, partial: true },
+    ]);
+  },
+);

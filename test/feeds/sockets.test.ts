@@ -68,6 +68,13 @@ describe('a connection', () => {
     expect(attempts).toBe(status === 503 ? 3 : 1);
   });
 
+  test("Binance's HTTP status 451 is a block of the region, and no fault of any key", async () => {
+    const venue = await scriptedVenue(undefined, { verifyClient: (_, done) => done(false, 451, 'Unavailable') });
+    const { message } = await recordFeed({ feed: 'binance', url: venue.url }).ended;
+    expect(message).toMatch(/451.*blocks.*region/);
+    expect(message).not.toContain('key');
+  });
+
   test('junk is counted, and the ticks around it are kept', async () => {
     const junk = ['{"time":', 'null', '[7]', trade('abc', 1), trade(1, 1, { time: 'soon' }), { type: 'bar' }];
     const { ticks, skipped, notices } = await decoded('json', [trade(10, 1), ...junk, [null, trade(11, 1)]]);

@@ -1,4 +1,4 @@
-import type { TickBatch } from '../../market/ticks.js';
+import type { MissedSpan, TickBatch } from '../../market/ticks.js';
 import { US_PER_MINUTE } from '../../market/time.js';
 import type { JournalBatch } from './record.js';
 
@@ -12,17 +12,19 @@ export function latestTimeUs({ length, timeUs, missed = [] }: TickBatch, latestU
   return latest;
 }
 
+/** For the first batch that is left of a journal or a stream: the span of all before it, if the batch has any time. */
+export function deletedSpan(batch: TickBatch & Pick<JournalBatch, 'earlierUs'>): MissedSpan | undefined {
+  // Format 1 does not say how far the earlier batches went, so the first ticks that are left must do.
+  const toUs = batch.earlierUs === undefined ? latestTimeUs(batch) : batch.earlierUs + MARGIN_US;
+  return Number.isFinite(toUs) ? { toUs } : undefined;
+}
+
 /** Begins a journal that has lost its first segments with a missed span, which covers all their ticks and spans. */
 export async function* afterDeletedTicks(batches: AsyncIterable<JournalBatch>): AsyncGenerator<JournalBatch> {
   let isTold = false;
   for await (const batch of batches) {
-    // Format 1 does not say how far the earlier segments went, so the first ticks that are left must do.
-    const toUs = isTold
-      ? Number.NaN
-      : batch.earlierUs === undefined
-        ? latestTimeUs(batch)
-        : batch.earlierUs + MARGIN_US;
-    isTold ||= Number.isFinite(toUs);
-    yield Number.isFinite(toUs) ? { ...batch, missed: [{ toUs }, ...(batch.missed ?? [])] } : batch;
+    const span: MissedSpan | undefined = isTold ? undefined : deletedSpan(batch);
+    isTold ||= span !== undefined;
+    yield span ? { ...batch, missed: [span, ...(batch.missed ?? [])] } : batch;
   }
 }

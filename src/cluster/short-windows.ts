@@ -1,12 +1,12 @@
 import { withRoom } from '../engine/scratch.js';
 import type { WindowPlan } from '../engine/window-plan.js';
+import { MAX_MISSED_US } from '../market/missed-time.js';
 import { type TickBatch, TRADE, type VenueGap } from '../market/ticks.js';
 
 const JUDGED = -1;
 
-/** For a stream whose start is gone: tells which windows the ticks that are left cannot fill. */
-export class Coverage {
-  private earliestUs: number | undefined;
+/** A count window is never partial, nor is one of a minute or less. Where a stream cannot fill one, that is a gap. */
+export class ShortWindows {
   private hasJudgedTimes = false;
   /** By symbol: its trades so far, until it is judged. */
   private trades = new Float64Array(0);
@@ -14,28 +14,29 @@ export class Coverage {
   constructor(
     private readonly plan: WindowPlan,
     private readonly partition: number,
+    /** The time of the last tick that the stream has lost. */
+    private readonly lostUs: number,
   ) {}
 
   /** Takes every batch in order. Returns the gaps that lie before it; a warm-up has none. */
   gapsBefore({ length, timeUs, kind, symbols, symbolId, warmUp }: TickBatch): VenueGap[] {
-    if (length === 0) return [];
-    this.earliestUs ??= timeUs[0];
     this.trades = withRoom(this.trades, symbols.length);
-    const { trades, plan, earliestUs } = this;
-    const reason = (labels: string): string =>
-      `partition ${this.partition} no longer holds the whole of window ${labels}`;
+    const { trades, plan, lostUs } = this;
+    const reason = (label: unknown): string =>
+      `partition ${this.partition} no longer holds the whole of window ${label}`;
     const gaps: VenueGap[] = [];
-    if (!warmUp && !this.hasJudgedTimes) {
-      const short = plan.spanned.filter((window) => window.startUs(timeUs[0]) <= earliestUs);
-      if (short.length > 0) gaps.push({ reason: reason(short.map(({ label }) => label).join(', ')) });
+    if (length > 0 && !warmUp && !this.hasJudgedTimes) {
+      for (const { label, startUs } of plan.spanned) {
+        if (startUs(timeUs[0]) <= lostUs && timeUs[0] - startUs(timeUs[0]) <= MAX_MISSED_US)
+          gaps.push({ reason: reason(label) });
+      }
       this.hasJudgedTimes = true;
     }
     for (let tick = 0; tick < length; tick++) {
       const id = symbolId[tick];
       if (warmUp) trades[id] += Number(kind[tick] === TRADE);
       else if (trades[id] !== JUDGED) {
-        if (trades[id] < plan.longestCount)
-          gaps.push({ symbol: symbols[id], reason: reason(String(plan.longestCount)) });
+        if (trades[id] < plan.longestCount) gaps.push({ symbol: symbols[id], reason: reason(plan.longestCount) });
         trades[id] = JUDGED;
       }
     }
