@@ -93,7 +93,7 @@ export class LiveFeed {
     });
   }
 
-  private notify(notice: string): void {
+  notify(notice: string): void {
     (this.options.onNotice ?? console.error)(notice);
   }
 

@@ -66,8 +66,9 @@ export class Uptime {
       const wasDeaf = silence?.wasBusy && arrivalMs - liveMs < RESUMED_AT_ONCE_MS;
       const isHarmless = silence !== undefined && !wasDeaf && liveMs - silence.untilMs <= QUICK_RETURN_MS;
       const unheardMs = silence && (wasDeaf || isHarmless) ? heardMs - silence.sinceMs : 0;
-      // The tick may be a late one, which cannot make the outage shorter than it was by our clock.
-      const toUs = Math.max(timeAtUs(liveMs), Math.round(lostUs + (liveMs - heardMs) * US_PER_MS));
+      // A late tick cannot make the outage shorter than it was by our clock. Only a replay waits for its client.
+      const leastUs = this.isReplay ? 0 : (liveMs - heardMs) * US_PER_MS;
+      const toUs = Math.max(timeAtUs(liveMs), Math.round(lostUs + leastUs));
       return { drop, fromUs: Math.round(lostUs - unheardMs * US_PER_MS), toUs, isHarmless };
     });
   }

@@ -25,6 +25,7 @@ export async function* pastTicks(
 ): AsyncGenerator<TickBatch> {
   const { symbols, intake, settings } = feed;
   let journaledUs = new Float64Array(0);
+  let beginsLate: boolean | undefined;
 
   async function* recovered(from: Journal): AsyncGenerator<JournalBatch> {
     for await (const batch of from.recover(symbols)) {
@@ -34,6 +35,8 @@ export async function* pastTicks(
         );
       }
       intake.remember(batch);
+      if (batch.length > 0 || batch.missed)
+        beginsLate ??= batch.missed?.some(({ fromUs }) => fromUs === undefined) ?? false;
       batch.notes?.forEach(onNote);
       journaledUs = withRoom(journaledUs, symbols.names.length, Number.NEGATIVE_INFINITY);
       for (let tick = 0; tick < batch.length; tick++) {
@@ -52,5 +55,11 @@ export async function* pastTicks(
       };
     if (journaledUs.length > 0) intake.losses.restarted('the server was not running');
   }
-  if (warmUp.length > 0) yield* warmUpTicks(feed, warmUp, readOptions, journaledUs);
+  if (warmUp.length === 0) return;
+  if (beginsLate) {
+    feed.notify(
+      "A warm-up adds nothing before a journal's ticks, so a window that starts before this journal does stays partial; to fill it, give --journal an empty folder.",
+    );
+  }
+  yield* warmUpTicks(feed, warmUp, readOptions, journaledUs);
 }

@@ -110,6 +110,13 @@ describe('after a restart', () => {
     expect(late).toMatchObject({ partial: ['X 400', 'X 500'], alerts: [] });
   });
 
+  test('a warm-up cannot go before a journal, and says so', async () => {
+    const { journal, warmUp } = wholeSoFar();
+    await liveRun({ journal }, [bargainAt(0)]);
+    const { partial, log } = await liveRun({ journal, warmUp }, [bargainAt(10)]);
+    expect([partial, log]).toEqual([['X 10'], expect.stringContaining('give --journal an empty folder')]);
+  });
+
   test('the silence before a clean stop was not missed', async () => {
     const [options, pass] = [wholeSoFar(), steadyClock()];
     await liveRun(options, async ({ send }) => {
