@@ -1,0 +1,95 @@
+import { withDeadline } from '../market/deadline.js';
+import { causeOf } from '../opencl/errors.js';
+import { type Context, type Device, openDevice, type Program, type Queue, type SourceFile } from '../opencl/index.js';
+
+export interface SessionSettings {
+  /** How long one piece of work may take on the device. */
+  readonly deviceTimeoutMs: number;
+  onNotice(notice: string): void;
+}
+
+/** A GPU takes a quarter of a second to make a context, so all who use a device at one time share one. */
+interface Shared {
+  readonly opening: Promise<Context>;
+  readonly programs: Map<string, Promise<Program>>;
+  users: number;
+}
+
+const opened = new Map<Device, Shared>();
+
+/** One user's hold on a device: a queue of its own, a deadline on its work, and the way over to the CPU. */
+export class DeviceSession {
+  readonly queue: Queue;
+  hasFailed = false;
+  private isBusy = false;
+
+  static async open(device: Device, settings: SessionSettings): Promise<DeviceSession> {
+    const shared = opened.get(device) ?? { opening: openDevice(device), programs: new Map(), users: 0 };
+    opened.set(device, shared);
+    shared.users++;
+    try {
+      return new DeviceSession(await shared.opening, shared, settings);
+    } catch (error) {
+      opened.delete(device);
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly context: Context,
+    private readonly shared: Shared,
+    private readonly settings: SessionSettings,
+  ) {
+    this.queue = context.createQueue();
+  }
+
+  get device(): Device {
+    return this.context.device;
+  }
+
+  build(
+    files: readonly SourceFile[],
+    defines: Record<string, string | number>,
+    flags: readonly string[] = [],
+  ): Promise<Program> {
+    const key = JSON.stringify([files, defines, flags]);
+    // PoCL would print a count of warnings, without their text, on the user's terminal.
+    const building = this.shared.programs.get(key) ?? this.context.build(files, { defines, flags: ['-w', ...flags] });
+    this.shared.programs.set(key, building);
+    return building;
+  }
+
+  /**
+   * What `work` gives on the device. If that fails or passes the deadline, now or at any earlier time, this gives
+   * nothing, and the caller does the same work on the CPU. `instead` says so in the notice.
+   */
+  async attempt<T>(work: () => Promise<T>, instead: string): Promise<T | undefined> {
+    if (this.hasFailed) return undefined;
+    this.isBusy = true;
+    try {
+      return await withDeadline(work(), this.settings.deviceTimeoutMs);
+    } catch (error) {
+      this.fail(error, instead);
+      return undefined;
+    } finally {
+      this.isBusy = false;
+    }
+  }
+
+  fail(error: unknown, instead: string): void {
+    if (this.hasFailed) return;
+    this.hasFailed = true;
+    // Whoever opens the device next gets a context that has not failed.
+    if (opened.get(this.device) === this.shared) opened.delete(this.device);
+    this.settings.onNotice(`The device ${this.device.name} failed (${causeOf(error)}); ${instead}.`);
+  }
+
+  /** A device that is at work or has failed is left to the collector: a call into a hung driver could block. */
+  close(): void {
+    if (this.hasFailed || this.isBusy) return;
+    this.queue.release();
+    if (--this.shared.users > 0) return;
+    if (opened.get(this.device) === this.shared) opened.delete(this.device);
+    this.context.release();
+  }
+}
