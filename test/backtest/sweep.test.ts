@@ -88,7 +88,7 @@ test('on awkward markets too, on both engines', async () => {
     expect(result.engine).toBe(engine);
     signals += await expectBacktests(batched(ticks), result.cells, options);
   });
-  await fc.assert(property, { seed: 20260115, numRuns: 40, endOnFailure: true });
+  await fc.assert(property, { seed: 20260115, numRuns: 60, endOnFailure: true });
   expect(signals).toBeGreaterThan(500);
 });
 

@@ -20,7 +20,9 @@ export function referenceRows(ticks, windows, { minTrades = 1, rows: selection =
     const state = symbols.get(tick.symbol) ?? { trades: [], clockUs: -Infinity, bid: null };
     symbols.set(tick.symbol, state);
     const isTrade = tick.type === 'trade';
-    if (Number(tick.bid) > 0) state.bid = Number(tick.bid);
+    const bid = Number(tick.bid) > 0 ? Number(tick.bid) : state.bid;
+    // An old quote's row shows its bid, but the earlier quote stays in force.
+    if (microseconds(tick.time) >= state.clockUs - 5e6) state.bid = bid;
     if (isTrade ? !(tick.price > 0 && tick.size > 0) : !(tick.ask > 0 && tick.askSize > 0)) continue;
     state.clockUs = Math.max(state.clockUs, microseconds(tick.time));
     if (isTrade) state.trades.push({ price: units(tick.price), size: units(tick.size), clockUs: state.clockUs });
@@ -34,7 +36,7 @@ export function referenceRows(ticks, windows, { minTrades = 1, rows: selection =
       const notional = held.reduce((sum, { price, size }) => sum + price * size, 0n);
       const volume = held.reduce((sum, { size }) => sum + size, 0n);
       const quotient = (numerator) => new Exact(String(numerator)).div(String(volume)).div('1e12');
-      const row = { time: tick.time, symbol: tick.symbol, window, vwap: quotient(notional).toNumber(), bid: state.bid };
+      const row = { time: tick.time, symbol: tick.symbol, window, vwap: quotient(notional).toNumber(), bid };
       if (isTrade) {
         rows.push({ ...row, ask: null, askSize: null, gapBps: null, bargainIndex: null, branch: null });
         continue;
