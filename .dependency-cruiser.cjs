@@ -1,12 +1,13 @@
 /** What each folder of src/ may import, besides itself. The order is the design: all points toward market and opencl. */
 const MAY_IMPORT = {
   market: [],
+  support: ['market'],
   options: ['market'],
   opencl: ['options'],
   device: ['market', 'opencl'],
   charts: ['market'],
-  engine: ['market', 'device', 'opencl'],
-  files: ['market', 'device', 'opencl'],
+  engine: ['market', 'support', 'device', 'opencl'],
+  files: ['market', 'support', 'device', 'opencl'],
   indicators: ['market', 'device', 'options', 'opencl', 'engine', 'files', 'charts'],
   lab: ['market', 'opencl', 'engine', 'files', 'charts', 'pipeline'],
   feeds: ['market', 'files'],
