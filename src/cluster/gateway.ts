@@ -74,6 +74,7 @@ class Gateway {
     const { windows, rows, rules } = computation;
     const source = { name: feed, reconnects: () => broker.reconnects };
     this.station = new Station({ ...options, rows, log: broker.log }, windows, resolveRules(rules), source);
+    this.station.dispatcher.areAlertsStored = true;
     this.streams = parsePartitions('all', partitionCount).map((partition) => new Stream(broker, 'rows', partition));
     this.symbolCounts = this.streams.map(() => 0);
     setMaxListeners(0, this.stopping.signal);

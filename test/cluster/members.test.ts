@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { partitionOf } from '../../src/cluster/partitions.js';
@@ -190,6 +190,20 @@ describe('a gateway', () => {
     await next.stop();
     expect(vwaps(later.of('row'))).toEqual([20]);
     expect(jsonLines(readFileSync(path, 'utf8')).map(({ symbol }) => symbol)).toEqual([ZERO, ONE]);
+  });
+
+  test('that stops with an alert waiting says that the next one sends it, which it does', async () => {
+    const folder = join(scratchFolder(), 'not-yet');
+    const path = join(folder, 'alerts.jsonl');
+    const options = { destinations: [{ name: 'log', type: 'file', path }] };
+    const { gateway, send, started, client } = await running({}, options);
+    await send(pair(ZERO, 10));
+    await client.got('alert');
+    await started.gateway.stop();
+    expect(started.gateway.log).toContain('1 alert did not reach log; the next start tries again.');
+    mkdirSync(folder);
+    await gateway(options);
+    await expect.poll(() => jsonLines(readFileSync(path, 'utf8')).map(({ symbol }) => symbol)).toEqual([ZERO]);
   });
 
   test('that was killed repeats no row, and still delivers the alerts that it missed', async () => {

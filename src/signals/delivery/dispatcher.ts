@@ -20,6 +20,8 @@ const CLOSING_GRACE_MS = 2000;
  */
 export class Dispatcher {
   readonly couriers: readonly Courier[];
+  /** Whether the next start finds the alerts again, in a journal or a cluster's streams. */
+  areAlertsStored = false;
   private readonly routes: ReadonlyMap<string, readonly string[]>;
   private progress = new Map<string, number>();
   private progressPath: string | undefined;
@@ -57,6 +59,7 @@ export class Dispatcher {
         this.onNotice(`Cannot read ${path} (${reasonOf(error)}); old alerts may be sent again.`);
     }
     this.progressPath = path;
+    this.areAlertsStored = true;
     for (const { waiting } of this.couriers) waiting.folder = folder;
   }
 
@@ -77,17 +80,16 @@ export class Dispatcher {
     }
   }
 
-  /** Without a journal, `onUndelivered` is the last to hear of each alert that still waits. */
+  /** Unless alerts are stored, `onUndelivered` is the last to hear of each alert that still waits. */
   async close(onUndelivered?: (alert: Alert, destination: string) => void): Promise<void> {
     await Promise.all(this.couriers.map((courier) => courier.close(CLOSING_GRACE_MS)));
     await this.saving;
     for (const { backlog, destination, waiting } of this.couriers) {
-      const fate = this.progressPath
+      const fate = this.areAlertsStored
         ? 'the next start tries again'
         : 'only with --journal would the next start try again';
       if (backlog > 0) this.onNotice(`${counted(backlog, 'alert')} did not reach ${destination.name}; ${fate}.`);
-      if (this.progressPath === undefined)
-        for (const { alert } of waiting.all()) onUndelivered?.(alert, destination.name);
+      if (!this.areAlertsStored) for (const { alert } of waiting.all()) onUndelivered?.(alert, destination.name);
       waiting.closeFile();
     }
   }
