@@ -328,7 +328,7 @@ export const LOOK_ALIKES: readonly LookAlike[] = [
   },
   ...BOOK_HEADERS.map((marks) => ({
     headers: [...marks, 'side', 'price'],
-    problem: `has the column ${marks[0]} beside a side, so it holds changes to an order book, which are not trades; use files of trades and of best quotes`,
+    problem: `has the column ${marks[0]} beside a side, so it seems to hold changes to an order book, which are not trades; use files of trades and of best quotes, or, if every row is a trade after all, give --columns price=price`,
   })),
   {
     headers: ['SYM_ROOT', 'SYM_SUFFIX'],
