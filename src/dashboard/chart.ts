@@ -95,7 +95,7 @@ function describe(rows: readonly Row[]): string {
   return [
     `bid ${format.price(last.bid) || 'none'}`,
     `ask ${format.price(last.ask)}`,
-    `VWAP ${format.vwap(last.vwap)}`,
+    `VWAP ${format.vwap(last.vwap)}${last.partial ? ' (partial)' : ''}`,
     `${format.counted(bargains.length, 'bargain')} in the last ${format.counted(rows.length, 'row')}`,
   ].join(' · ');
 }

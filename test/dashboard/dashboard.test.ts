@@ -27,8 +27,7 @@ async function startDashboard(ticks, flags = [], options = {}) {
     'json',
     '--url',
     `ws://127.0.0.1:${source.address().port}`,
-    '--window',
-    '1,2',
+    ...(flags.includes('--window') ? [] : ['--window', '1,2']),
     ...flags,
   ];
   const server = await startServer(args, options);
@@ -89,6 +88,29 @@ test('a divergence shows both values', async () => {
   send(pair('TIE', 10.04, 10.04));
   await expect.poll(textOf(page, '#divergences')).toMatch(/TIEbranchdevice 5\.000000-exp.*CPU 0\.000000-0/);
   await expect.poll(textOf(page, '#health')).toContain('OpenCL');
+});
+
+test('partial rows stand out, with the remedy, until their window is whole', async () => {
+  const { url, send } = await startDashboard(TICKS, ['--window', '5m']);
+  const { page } = await open(url);
+  const inItalics = () =>
+    page
+      .locator('#board tbody td:first-child')
+      .evaluateAll((cells) =>
+        cells.filter((cell) => getComputedStyle(cell).fontStyle === 'italic').map((cell) => cell.textContent),
+      );
+  const notice = page.getByText(/partial.*--warm-up/s).and(page.getByRole('status'));
+  await expect.poll(inItalics).toEqual([MARKUP, 'BTC/USD', 'TIE', 'ACME']);
+  expect(await notice.isVisible()).toBe(true);
+  await expect.poll(textOf(page, '#chart-detail')).toContain('VWAP 100.0000 (partial)');
+  expect(await textOf(page, '#alerts')()).not.toContain('bps');
+
+  const later = TICKS.map((tick) => ({ ...tick, time: at(250) }));
+  send(later.slice(0, 6));
+  await expect.poll(inItalics).toEqual(['TIE']);
+  send(later.slice(6));
+  await expect.poll(() => notice.isVisible()).toBe(false);
+  await expect.poll(textOf(page, '#alerts')).toContain(`${MARKUP}101.0 bps`);
 });
 
 test('it says when it is disconnected or stale, and reconnects by itself', async () => {

@@ -69,6 +69,13 @@ test.each([
     () => ofFile(HEAD + '1735689600,X,1,1\n'.repeat(60_000), '--window', '1h', '--max-history-mb', 1),
     /--max-history-mb/,
   ],
+  [
+    // These trades would fit in doubles, but their totals pass 53 bits.
+    'history in big integers past its memory',
+    () =>
+      ofFile(HEAD + '1735689600,X,61234.56,1.23456789\n'.repeat(400_000), '--window', '24h', '--max-history-mb', 26),
+    /--max-history-mb/,
+  ],
   ['a configuration that multiplies its aliases', () => withConfig(ALIASES.join('\n')), /alias/i],
 ])('%s is refused within the caps', refuses);
 

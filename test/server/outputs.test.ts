@@ -6,12 +6,12 @@ import { parquetMetadata } from 'hyparquet';
 import polars from 'nodejs-polars';
 import { describe, expect, test } from 'vitest';
 import { openLiveOutput } from '../../src/files/output/live/live-output.js';
-import { MAIN, startProgram } from '../support/command.js';
+import { MAIN, startProgram, tickwright } from '../support/command.js';
 import { fedServer, feedClient } from '../support/feed-client.js';
 import { fixture, scratchFile, scratchFolder } from '../support/files.js';
-import { EXTENSIONS, keysIn, vwapsIn } from '../support/outputs.js';
+import { EXTENSIONS, keysIn, recordsIn, vwapsIn } from '../support/outputs.js';
 import { scriptedVenue } from '../support/scripted-venue.js';
-import { offer, trade } from '../support/ticks.js';
+import { at, offer, trade } from '../support/ticks.js';
 
 /** Ticks whose rows have these VWAPs. */
 const ticksFor = (vwaps) => vwaps.flatMap((price) => [trade(price, 1), offer(price, 1)]);
@@ -49,6 +49,22 @@ function dyingAfter(share) {
     syncBuiltinESMExports();`;
   return { NODE_OPTIONS: `--import data:text/javascript,${encodeURIComponent(source)}` };
 }
+
+test.each(['csv', 'ndjson', 'txt', 'arrow', 'parquet'])(
+  'only partial rows are marked in %s, live and in a backtest of the journal',
+  async (extension) => {
+    const journal = scratchFolder();
+    const [live, again] = ['live', 'again'].map((name) => join(scratchFolder(), `${name}.${extension}`));
+    const server = await fedServer({ windows: [1, '5m'], journal, out: live });
+    for (const time of [at(0), at(250)])
+      await server.send([trade(2, 1, { time }), offer(2, 1, { time, bid: 1, bidSize: 1 })]);
+    await server.stop();
+    await tickwright(['backtest', journal, '--window', '1,5m', '--engine', 'cpu', '--out', again]);
+    const isMarked = ({ flag, partial }) => (extension === 'ndjson' ? partial === true : flag === 'partial');
+    for (const path of [live, again])
+      expect((await recordsIn(path)).map(isMarked)).toEqual([false, true, false, false]);
+  },
+);
 
 describe('a file of an earlier run', () => {
   test.each(EXTENSIONS)('is added to, as %s', async (extension) => {

@@ -8,7 +8,7 @@ export const EXTENSIONS = ['csv', 'ndjson', 'txt', 'csv.gz', 'ndjson.gz', 'txt.g
 let duckdb;
 
 /** The records of an output, by readers that are not ours. It throws for a file that is not whole. */
-async function recordsIn(path) {
+export async function recordsIn(path) {
   if (path.endsWith('.arrow')) return polars.readIPC(readFileSync(path)).toRecords();
   if (path.endsWith('.parquet')) {
     duckdb ??= await (await DuckDBInstance.create()).connect();
