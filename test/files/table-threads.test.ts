@@ -32,6 +32,7 @@ async function readWith(threads, path, options = {}) {
       threads,
       onSource,
       onPlan() {},
+      onTicks() {},
       onListings() {},
       onRead,
     })) {
