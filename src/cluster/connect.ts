@@ -35,7 +35,9 @@ export async function connectToNats(options: NatsOptions, log: Log): Promise<Nat
       if (error instanceof errors.AuthorizationError)
         throw new InputError(`${place} refused us; check NATS_TOKEN, NATS_USER and NATS_PASSWORD, or --nats-creds.`);
       if (!(error instanceof errors.TimeoutError) || attempt === FIRST_ATTEMPTS)
-        throw new Error(`Cannot connect to ${place} (${messageOf(error)}); check --nats and, for TLS, --nats-ca.`);
+        throw new Error(
+          `Cannot connect to ${place} (${messageOf(error)}); check --nats and, for TLS, --nats-ca and --nats-cert.`,
+        );
       log.warn(`${place} did not answer in time; trying again.`);
     }
   }
