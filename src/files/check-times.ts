@@ -16,12 +16,12 @@ export async function* checkTimes(
   try {
     const { done, value: first } = await read.next();
     if (done) return;
-    const { plan, unit } = first.origin;
-    const range = timeRange(options, plan.zone);
-    const wanted = options.symbols && !plan.filters.symbols ? new Set(options.symbols) : undefined;
-    const order = new OrderCheck(plan.source.file);
-    const guard = new ClockGuard({ label: plan.source.file, unit });
-    for await (let batch of completeWallTimes(startingWith(first, read), plan)) {
+    const { dialect, unit } = first.origin;
+    const range = timeRange(options, dialect.zone);
+    const wanted = options.symbols && !dialect.filters.symbols ? new Set(options.symbols) : undefined;
+    const order = new OrderCheck(dialect.source.file);
+    const guard = new ClockGuard({ label: dialect.source.file, unit });
+    for await (let batch of completeWallTimes(startingWith(first, read), dialect)) {
       onTicks(batch);
       if (wanted) batch = skipping(batch, ticksOf(batch, wanted), 'other-symbol');
       batch = skipping(batch, ticksWithin(batch, range), 'outside-time-range');

@@ -5,7 +5,7 @@ import type { TickBatch } from '../market/ticks.js';
 import { Instruments } from './content/instruments.js';
 import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';
-import type { Plan } from './layouts/plan.js';
+import type { Dialect } from './layouts/dialect.js';
 import { readMerged, type SurveyListener } from './merge/read-merged.js';
 import type { ReadOptions, SourceInfo } from './options.js';
 import { readInput } from './read-input.js';
@@ -58,9 +58,9 @@ export async function* cutFiles(
     blockBytes: BLOCK_BYTES,
     threads: options.threads ?? Math.min(DEFAULT_MAX_THREADS, availableParallelism()),
     onSource,
-    onPlan(plan: Plan): void {
-      instruments.addFile(plan);
-      notices.addFile(plan);
+    onDialect(dialect: Dialect): void {
+      instruments.addFile(dialect);
+      notices.addFile(dialect);
     },
     onTicks: notices.addBatch.bind(notices),
     onListings: instruments.addListings.bind(instruments),

@@ -1,7 +1,7 @@
 import type { SymbolTable } from '../market/symbols.js';
 import type { TickBatch, TickColumns } from '../market/ticks.js';
+import type { Dialect } from './layouts/dialect.js';
 import type { Listing } from './layouts/markets.js';
-import type { Plan } from './layouts/plan.js';
 import type { ReadOptions, SourceInfo } from './options.js';
 
 /** What the reader of one file is given. */
@@ -17,7 +17,7 @@ export interface Reading {
   readonly threads: number;
   onSource(source: SourceInfo): void;
   /** Called at each pass over a file, before its ticks. */
-  onPlan(plan: Plan): void;
+  onDialect(dialect: Dialect): void;
   /** Called once for each batch of a file, before the range is cut. */
   onTicks(batch: TickBatch): void;
   onListings(listings: readonly Listing[], file: string): void;
@@ -28,7 +28,7 @@ export interface Reading {
 /** A batch as a file's reader gives it, before its times are checked. */
 export interface FileBatch extends TickBatch {
   readonly origin: {
-    readonly plan: Plan;
+    readonly dialect: Dialect;
     readonly unit: 'line' | 'row';
     /** Counted from one. */
     placeOf(tick: number): number;

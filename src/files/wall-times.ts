@@ -2,7 +2,7 @@ import { TOO_LATE_US } from '../market/lateness.js';
 import type { TickColumns } from '../market/ticks.js';
 import { US_PER_DAY, US_PER_HOUR, US_PER_MINUTE } from '../market/time.js';
 import { UTC, Zone } from '../market/zone.js';
-import type { Plan } from './layouts/plan.js';
+import type { Dialect } from './layouts/dialect.js';
 import { NEEDS_DATE, NEEDS_ZONE } from './layouts/times.js';
 import type { FileBatch } from './reading.js';
 import { settleByOrder, type TimeAmbiguity } from './settle-by-order.js';
@@ -11,11 +11,11 @@ import { settleByOrder, type TimeAmbiguity } from './settle-by-order.js';
  * Completes the times that only the rows' order can: a clock without a date rolls over at midnight, and a time
  * without a zone may lie in either pass of autumn's repeated hour. Blocks are scanned apart, so it is a pass of its own.
  */
-export function completeWallTimes(batches: AsyncIterable<FileBatch>, plan: Plan): AsyncIterable<FileBatch> {
-  const isClockOnly = (plan.timeNeeds & NEEDS_DATE) !== 0;
+export function completeWallTimes(batches: AsyncIterable<FileBatch>, dialect: Dialect): AsyncIterable<FileBatch> {
+  const isClockOnly = (dialect.timeNeeds & NEEDS_DATE) !== 0;
   const dated = isClockOnly ? settleByOrder(batches, new Midnight()) : batches;
-  if (!(plan.timeNeeds & NEEDS_ZONE) || plan.zone === UTC) return dated;
-  const zone = new Zone(plan.zone);
+  if (!(dialect.timeNeeds & NEEDS_ZONE) || dialect.zone === UTC) return dated;
+  const zone = new Zone(dialect.zone);
   return settleByOrder(isClockOnly ? inZone(dated, zone) : dated, new RepeatedHour(zone));
 }
 

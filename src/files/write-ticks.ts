@@ -1,7 +1,7 @@
 import { addCounts } from '../market/counts.js';
 import { NO_QUOTE, type SkipCounts, type TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
-import { MIXED_ZONES } from './layouts/plan.js';
+import { MIXED_ZONES } from './layouts/dialect.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { type TickExtras, tickSchema, tickTable } from './output/tables.js';
 

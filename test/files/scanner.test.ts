@@ -9,7 +9,7 @@ import { readBlocks } from '../../src/files/text/blocks.js';
 import { CsvScanner } from '../../src/files/text/csv-scanner.js';
 import { DeviceParser } from '../../src/files/text/device-parser.js';
 import { FastCsvScanner } from '../../src/files/text/fast-csv-scanner.js';
-import { planText } from '../../src/files/text/text-plan.js';
+import { findTextDialect } from '../../src/files/text/text-dialect.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
 import { backtest, generateMarket, pulled } from '../../src/index.js';
 import { scratchFile } from '../support/files.js';
@@ -42,7 +42,7 @@ function byDecimalJs(text) {
 }
 
 const SAMPLE = `${OWN_HEADER}\n${at(0)},X,trade,1.5,1,,,,\n`;
-const planFor = (sample, options = {}) => planText(Buffer.from(sample), 'ticks.csv', options);
+const dialectOf = (sample, options = {}) => findTextDialect(Buffer.from(sample), 'ticks.csv', options);
 
 function blockOf(text) {
   const memory = new SharedArrayBuffer(Buffer.byteLength(text) + 128);
@@ -59,9 +59,9 @@ function reader(scanner, scan = (block) => scanner.scan(block)) {
   };
 }
 
-async function deviceReader(plan) {
-  const scanner = new FastCsvScanner(plan);
-  const device = await DeviceParser.open(scanner, plan, 1 << 16);
+async function deviceReader(dialect) {
+  const scanner = new FastCsvScanner(dialect);
+  const device = await DeviceParser.open(scanner, dialect, 1 << 16);
   const counts = { lines: 0, byHost: 0 };
   const read = reader(scanner, async (block) => {
     const parsed = await device.parse(block, 1);
@@ -75,8 +75,8 @@ async function deviceReader(plan) {
 afterEach(() => vi.restoreAllMocks());
 
 test('numbers equal those of decimal.js, wherever chunks and blocks are cut', async () => {
-  const plan = planFor(SAMPLE);
-  const device = await deviceReader(plan);
+  const dialect = dialectOf(SAMPLE);
+  const device = await deviceReader(dialect);
   const property = fc.asyncProperty(
     fc.array(decimalText, { minLength: 1, maxLength: 30 }),
     fc.integer({ min: 1, max: 90 }),
@@ -88,9 +88,14 @@ test('numbers equal those of decimal.js, wherever chunks and blocks are cut', as
       const chunks = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, index) =>
         bytes.subarray(index * chunkBytes, (index + 1) * chunkBytes),
       );
-      for (const read of [reader(new FastCsvScanner(plan)), device.read]) {
+      for (const read of [reader(new FastCsvScanner(dialect)), device.read]) {
         const sizes = [];
-        for await (const block of readBlocks(await ByteSource.ofStream(Readable.from(chunks)), plan, blockBytes, 2)) {
+        for await (const block of readBlocks(
+          await ByteSource.ofStream(Readable.from(chunks)),
+          dialect,
+          blockBytes,
+          2,
+        )) {
           if (block.end > block.start) sizes.push(...(await read(block)).ticks.map(({ askSize }) => askSize ?? 0));
         }
         expect(sizes).toEqual(numbers.map(byDecimalJs));
@@ -158,9 +163,9 @@ test.each([
     { symbols: ['A', 'ACME', 'BTC/USDT', 'é'], to: '2150-01-01' },
   ],
 ])('the fast scanner and the device read any line as the plain scanner does: %s', async (_, time, sample, options) => {
-  const plan = planFor(sample, options);
-  const device = await deviceReader(plan);
-  const readers = [reader(new CsvScanner(plan)), reader(new FastCsvScanner(plan)), device.read];
+  const dialect = dialectOf(sample, options);
+  const device = await deviceReader(dialect);
+  const readers = [reader(new CsvScanner(dialect)), reader(new FastCsvScanner(dialect)), device.read];
   const property = fc.asyncProperty(fc.array(lineOf(time), { minLength: 1, maxLength: 20 }), async (lines) => {
     const [plain, ...others] = await Promise.all(readers.map((read) => read(blockOf(lines.join('')))));
     for (const other of others) expect(other).toEqual(plain);
@@ -198,9 +203,9 @@ test.each([
   ],
 ])('the fast scanner and the device read %s as the plain scanner does', async (_, header, rows) => {
   const blocks = fc.sample(rows, SEEDED).map((lines) => lines.join(''));
-  const plan = planFor(`${header}\n${blocks.find((text) => !/^venue(?!-futures)/.test(text))}`);
-  const device = await deviceReader(plan);
-  const readers = [reader(new CsvScanner(plan)), reader(new FastCsvScanner(plan)), device.read];
+  const dialect = dialectOf(`${header}\n${blocks.find((text) => !/^venue(?!-futures)/.test(text))}`);
+  const device = await deviceReader(dialect);
+  const readers = [reader(new CsvScanner(dialect)), reader(new FastCsvScanner(dialect)), device.read];
   for (const text of blocks) {
     const [plain, ...others] = await Promise.all(readers.map((read) => read(blockOf(text))));
     for (const other of others) expect(other).toEqual(plain);

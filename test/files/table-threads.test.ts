@@ -31,8 +31,8 @@ async function readWith(threads, path, options = {}) {
       blockBytes: 1,
       threads,
       onSource,
-      onPlan() {},
       onTicks() {},
+      onDialect() {},
       onListings() {},
       onRead,
     })) {

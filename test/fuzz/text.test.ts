@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { checkTimes } from '../../src/files/check-times.js';
 import { CsvScanner } from '../../src/files/text/csv-scanner.js';
 import { JsonScanner } from '../../src/files/text/json-scanner.js';
-import { planText } from '../../src/files/text/text-plan.js';
+import { findTextDialect } from '../../src/files/text/text-dialect.js';
 import { generateMarket, InputError, readTicks } from '../../src/index.js';
 import { fixture, scratchFile, scratchFolder } from '../support/files.js';
 import { fuzzTest, unsoundTick } from '../support/fuzz.js';
@@ -15,16 +15,16 @@ const OWN = toCsv(TICKS);
 
 /** What the plain scanner makes of a whole file; undefined if it refuses it. */
 async function plainTicks(bytes, path, options) {
-  const plan = planText(bytes, path, options);
-  const unterminated = bytes.length > plan.leadingBytes && bytes.at(-1) !== plan.newline.charCodeAt(0);
+  const dialect = findTextDialect(bytes, path, options);
+  const unterminated = bytes.length > dialect.leadingBytes && bytes.at(-1) !== dialect.newline.charCodeAt(0);
   const memory = new SharedArrayBuffer(bytes.length + 128);
-  Buffer.from(memory).write(plan.newline, bytes.copy(Buffer.from(memory)));
-  const scanner = new (plan.separator === undefined ? JsonScanner : CsvScanner)(plan);
-  const block = { memory, start: plan.leadingBytes, end: bytes.length + Number(unterminated), unterminated };
+  Buffer.from(memory).write(dialect.newline, bytes.copy(Buffer.from(memory)));
+  const scanner = new (dialect.separator === undefined ? JsonScanner : CsvScanner)(dialect);
+  const block = { memory, start: dialect.leadingBytes, end: bytes.length + Number(unterminated), unterminated };
   const { columns, newSymbols, skipped, problem } = scanner.scan(block);
   if (problem) return undefined;
   async function* scanned() {
-    yield { ...columns, symbols: newSymbols, skipped, origin: { plan, unit: 'line', placeOf: (tick) => tick } };
+    yield { ...columns, symbols: newSymbols, skipped, origin: { dialect, unit: 'line', placeOf: (tick) => tick } };
   }
   return ticksOf(await collect(from(checkTimes(scanned(), { options, onTicks() {} }))));
 }

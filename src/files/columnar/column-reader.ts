@@ -2,9 +2,9 @@ import { InputError } from '../../market/errors.js';
 import type { TickBatch } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 import { Assembler, columnPlace, FileError, rowError, TIME_NEEDS } from '../layouts/assembler.js';
+import type { Dialect } from '../layouts/dialect.js';
 import { FOR_HOST, TIME, UNUSED } from '../layouts/layout.js';
 import type { Listing } from '../layouts/markets.js';
-import type { Plan } from '../layouts/plan.js';
 import { RowNumbers } from '../row-numbers.js';
 import type { Column } from './column.js';
 import type { Part } from './table.js';
@@ -34,10 +34,10 @@ export class ColumnReader {
   private readonly converter: TileConverter;
   private readonly rowNumbers = new RowNumbers();
 
-  constructor(readonly plan: Plan) {
-    this.used = usedPositions(plan.roles);
-    this.roles = this.used.map((position) => plan.roles[position]);
-    this.assembler = new Assembler(plan);
+  constructor(readonly dialect: Dialect) {
+    this.used = usedPositions(dialect.roles);
+    this.roles = this.used.map((position) => dialect.roles[position]);
+    this.assembler = new Assembler(dialect);
     this.converter = new TileConverter(this.assembler, this.roles);
   }
 
@@ -80,7 +80,7 @@ export class ColumnReader {
   /** A value that the converter could not give is read from its text, which raises its error in its row's turn. */
   private addRow(columns: readonly Column[], row: number, index: number, rowsBefore: number): void {
     const { assembler, converter } = this;
-    const { values, plan } = assembler;
+    const { values, dialect } = assembler;
     let at = 0;
     try {
       for (; at < columns.length; at++) {
@@ -94,8 +94,8 @@ export class ColumnReader {
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       if (assembler.skipsBadRow(error)) return;
-      const place = `row ${rowsBefore + row + 1}${columnPlace(plan, this.used[at] ?? -1)}`;
-      throw rowError(plan, place, error.message, !(error instanceof FileError));
+      const place = `row ${rowsBefore + row + 1}${columnPlace(dialect, this.used[at] ?? -1)}`;
+      throw rowError(dialect, place, error.message, !(error instanceof FileError));
     }
   }
 }

@@ -1,8 +1,8 @@
 import { InputError, quoted } from '../../market/errors.js';
 import type { ByteSource } from '../byte-source.js';
+import { makeDialect } from '../layouts/dialect.js';
 import { TIME } from '../layouts/layout.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
-import { makePlan } from '../layouts/plan.js';
 import { type FileBatch, type Reading, Renumberings } from '../reading.js';
 import { rowOfTick } from '../row-numbers.js';
 import { type ColumnBatch, ColumnReader, usedPositions } from './column-reader.js';
@@ -73,11 +73,11 @@ class TableReader {
   async *batches(crew: TableCrew | undefined): AsyncGenerator<FileBatch> {
     const { partCount = 0 } = this.table;
     if (this.zone === undefined) this.timeZone = await this.table.zoneOf(this.mapping.roles.indexOf(TIME));
-    // The first part with rows settles the plan.
+    // The first part with rows settles the dialect.
     for (let first = 0; crew && !this.reader && first < partCount; first++)
       yield* this.readHere((index) => index === first);
     if (crew && this.reader) {
-      for await (const [thread, part] of crew.parts(this.reader.plan, this.partsRead, partCount)) {
+      for await (const [thread, part] of crew.parts(this.reader.dialect, this.partsRead, partCount)) {
         for (const batch of part.batches) yield this.renumbered(thread, batch, batch.symbols);
         this.count(part);
       }
@@ -103,16 +103,16 @@ class TableReader {
   }
 
   private start({ columns, rowCount }: Part): ColumnReader {
-    const { label, options, onSource, onPlan } = this.reading;
+    const { label, options, onSource, onDialect } = this.reading;
     const sample = Array.from({ length: Math.min(rowCount, SAMPLE_ROWS) }, (_, row) =>
       this.table.names.map((_, position) => columns[this.used.indexOf(position)]?.text(row) ?? ''),
     );
     const times = columns[this.used.indexOf(this.mapping.roles.indexOf(TIME))]?.times;
     const timeTraits = times && { needs: times.needs, zone: this.timeZone };
-    const plan = makePlan(this.mapping, { label, sample, storedZone: this.zone, timeTraits }, options);
-    onSource(plan.source);
-    onPlan(plan);
-    return new ColumnReader(plan);
+    const dialect = makeDialect(this.mapping, { label, sample, storedZone: this.zone, timeTraits }, options);
+    onSource(dialect.source);
+    onDialect(dialect);
+    return new ColumnReader(dialect);
   }
 
   private renumbered(
@@ -122,10 +122,10 @@ class TableReader {
   ): FileBatch {
     this.reading.onListings(listings, this.reading.label);
     this.renumberings.of(reader).apply(batch, newSymbols);
-    const { plan } = this.reader as ColumnReader;
+    const { dialect } = this.reader as ColumnReader;
     const rowsBefore = this.rowsRead + firstRow;
     const placeOf = (tick: number): number => rowsBefore + rowOfTick(rowMarks, tick) + 1;
-    return { ...batch, symbols: this.reading.symbols.names, origin: { plan, unit: 'row', placeOf } };
+    return { ...batch, symbols: this.reading.symbols.names, origin: { dialect, unit: 'row', placeOf } };
   }
 
   private count({ rowCount }: Omit<Part, 'columns'>): void {

@@ -1,6 +1,6 @@
 import { on } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import type { Plan } from '../layouts/plan.js';
+import type { Dialect } from '../layouts/dialect.js';
 import type { Reading } from '../reading.js';
 import type { ColumnBatch } from './column-reader.js';
 import type { Part, Table, TableFormat } from './table.js';
@@ -17,7 +17,7 @@ const LEAST_THREADS = 4;
 
 /** A thread is sent this, and then a message for each part that it may send back. */
 export interface Assignment {
-  readonly plan: Plan;
+  readonly dialect: Dialect;
   readonly first: number;
   readonly stride: number;
 }
@@ -63,10 +63,10 @@ export class TableCrew {
   }
 
   /** Each with the thread whose symbol ids it has. It ends early at a part that could not be read. */
-  async *parts(plan: Plan, first: number, end: number): AsyncGenerator<[thread: object, part: ReadPart]> {
+  async *parts(dialect: Dialect, first: number, end: number): AsyncGenerator<[thread: object, part: ReadPart]> {
     const { threads } = this;
     for (const [index, { worker }] of threads.entries()) {
-      worker.postMessage({ plan, first: first + index, stride: threads.length } satisfies Assignment);
+      worker.postMessage({ dialect, first: first + index, stride: threads.length } satisfies Assignment);
       for (let ahead = 0; ahead < PARTS_AHEAD; ahead++) worker.postMessage(null);
     }
     for (let index = first; index < end; index++) {

@@ -10,8 +10,8 @@ const messages = on(port, 'message');
 const { format, path } = workerData;
 const source = await ByteSource.ofFile(path, () => {});
 const table = await openTable(format, source, path).finally(source.close);
-const [{ plan, first, stride }]: Assignment[] = (await messages.next()).value;
-const reader = new ColumnReader(plan);
+const [{ dialect, first, stride }]: Assignment[] = (await messages.next()).value;
+const reader = new ColumnReader(dialect);
 let knownSymbols = 0;
 
 for await (const part of table.parts(reader.used, (index) => index >= first && (index - first) % stride === 0)) {

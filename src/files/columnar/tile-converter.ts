@@ -51,7 +51,7 @@ export class TileConverter {
   /** Returns how many rows are no plain ticks. `start` is a multiple of 8. */
   convert(columns: readonly Column[], start: number, end: number): number {
     for (const [at, column] of columns.entries()) this.convertColumn(this.roles[at], column, start, end);
-    const { filters, zone } = this.assembler.plan;
+    const { filters, zone } = this.assembler.dialect;
     const needs = columns[this.roles.indexOf(TIME)]?.times?.needs;
     const hasMoments = needs === 0 || (needs === NEEDS_ZONE && zone === UTC);
     const mayBePlain = hasMoments && !this.roles.includes(DATE) && (filters.quoteSizeMultiplier ?? 1) === 1;
@@ -62,7 +62,7 @@ export class TileConverter {
 
   private convertColumn(role: number, column: Column, start: number, end: number): void {
     const { numbers, times, packed } = column;
-    if (isDecimalRole(role) && numbers && !this.assembler.plan.priceShift)
+    if (isDecimalRole(role) && numbers && !this.assembler.dialect.priceShift)
       this.convertNumbers(role, numbers, start, end);
     else if (role === TIME && times) this.convertTimes(times, start, end);
     else if (isDecimalRole(role) || role === TIME) this.values[role].fill(Number.NaN);

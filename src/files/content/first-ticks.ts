@@ -1,5 +1,5 @@
 import { InputError } from '../../market/errors.js';
-import type { Plan } from '../layouts/plan.js';
+import type { Dialect } from '../layouts/dialect.js';
 import type { FileBatch, Reading } from '../reading.js';
 import { RunningTotal } from './running-total.js';
 import { SwappedSides } from './swapped-sides.js';
@@ -17,16 +17,16 @@ export async function* judgingFirstTicks(
   // A file's batches wait for the verdict, so that no wrong row is written. A pipe may be live, and cannot wait.
   const waiting: FileBatch[] = [];
 
-  function onPlan(plan: Plan): void {
-    checks = [RunningTotal, SwappedSides].filter((Check) => Check.mayFit(plan)).map((Check) => new Check(plan));
-    reading.onPlan(plan);
+  function onDialect(dialect: Dialect): void {
+    checks = [RunningTotal, SwappedSides].filter((Check) => Check.mayFit(dialect)).map((Check) => new Check(dialect));
+    reading.onDialect(dialect);
   }
 
   function judge(): void {
     for (const { problem } of checks.splice(0)) if (problem) throw new InputError(`${reading.label} ${problem}.`);
   }
 
-  for await (const batch of read({ ...reading, onPlan })) {
+  for await (const batch of read({ ...reading, onDialect })) {
     for (const check of checks) check.inspect(batch, Math.min(remaining, batch.length));
     remaining -= batch.length;
     if (remaining <= 0) judge();

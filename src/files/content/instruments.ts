@@ -1,19 +1,19 @@
 import { InputError, quoted } from '../../market/errors.js';
+import type { Dialect } from '../layouts/dialect.js';
 import type { Listing } from '../layouts/markets.js';
-import type { Plan } from '../layouts/plan.js';
 
 /** Refuses a run in which two instruments would count as one symbol, and so share a VWAP. */
 export class Instruments {
   private readonly markets = new Map<string, { readonly market: string; readonly file: string }>();
-  private firstRenamed: Plan | undefined;
+  private firstRenamed: Dialect | undefined;
 
-  addFile(plan: Plan): void {
-    if (plan.replacedSymbol === undefined) return;
-    this.firstRenamed ??= plan;
+  addFile(dialect: Dialect): void {
+    if (dialect.replacedSymbol === undefined) return;
+    this.firstRenamed ??= dialect;
     const first = this.firstRenamed;
-    if (first.replacedSymbol === plan.replacedSymbol) return;
+    if (first.replacedSymbol === dialect.replacedSymbol) return;
     throw new InputError(
-      `--symbol would make one symbol of ${first.source.file} and ${plan.source.file}, whose names give two; leave it out, or use --symbols to keep one.`,
+      `--symbol would make one symbol of ${first.source.file} and ${dialect.source.file}, whose names give two; leave it out, or use --symbols to keep one.`,
     );
   }
 

@@ -1,19 +1,19 @@
 import { skippedTradesNotice } from '../../market/conditions.js';
 import { type TickBatch, TRADE } from '../../market/ticks.js';
+import type { Dialect } from '../layouts/dialect.js';
 import { CONDITION, PRICE } from '../layouts/layout.js';
-import type { Plan } from '../layouts/plan.js';
 
 /** Says where a run's files can be read, but may not hold what their user takes them for. */
 export class ContentNotices {
   /** A merge reads a file twice. */
-  private readonly plans = new Map<string, Plan>();
+  private readonly dialects = new Map<string, Dialect>();
   private hasSaleConditions = false;
   private keptTrades = 0;
   private skippedTrades = 0;
 
-  addFile(plan: Plan): void {
-    this.plans.set(plan.source.file, plan);
-    this.hasSaleConditions ||= plan.roles.includes(CONDITION) && plan.roles.includes(PRICE);
+  addFile(dialect: Dialect): void {
+    this.dialects.set(dialect.source.file, dialect);
+    this.hasSaleConditions ||= dialect.roles.includes(CONDITION) && dialect.roles.includes(PRICE);
   }
 
   addBatch({ length, kind, skipped }: TickBatch): void {
@@ -23,14 +23,14 @@ export class ContentNotices {
   }
 
   list(): string[] {
-    const plans = [...this.plans.values()];
-    const bars = plans.find(({ holdsBars }) => holdsBars);
-    const bookTicker = plans.find(({ source }) => source.layout === 'binance-bookticker');
-    const spot = plans.find(({ market }) => market === 'binance');
+    const dialects = [...this.dialects.values()];
+    const bars = dialects.find(({ holdsBars }) => holdsBars);
+    const bookTicker = dialects.find(({ source }) => source.layout === 'binance-bookticker');
+    const spot = dialects.find(({ market }) => market === 'binance');
     return [
       skippedTradesNotice(this.skippedTrades, this.keptTrades),
       !this.hasSaleConditions &&
-        plans.some(({ filters }) => filters.excludeConditions?.length) &&
+        dialects.some(({ filters }) => filters.excludeConditions?.length) &&
         '--exclude-conditions skips nothing here, since no file has sale conditions; for a converted file, give it to convert.',
       bars &&
         `${bars.source.file} has an open, a high and a low, so its rows seem to be bars; each is read as one trade at one price, which makes the VWAP a rough one.`,

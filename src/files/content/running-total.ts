@@ -1,7 +1,7 @@
 import { quoted } from '../../market/errors.js';
 import { type TickColumns, TRADE } from '../../market/ticks.js';
+import type { Dialect } from '../layouts/dialect.js';
 import { SIZE } from '../layouts/layout.js';
-import type { Plan } from '../layouts/plan.js';
 
 const VOLUME = /^\W*(?:vol|volume)\b/i;
 const TOTAL = /total|cum|acc/i;
@@ -19,10 +19,10 @@ export class RunningTotal {
   private largeRises = 0;
   private falls = 0;
 
-  constructor(private readonly plan: Plan) {}
+  constructor(private readonly dialect: Dialect) {}
 
   /** The user's word that a column holds sizes is taken, unless its header says otherwise. */
-  static mayFit({ headers, roles, namedColumns = '' }: Plan): boolean {
+  static mayFit({ headers, roles, namedColumns = '' }: Dialect): boolean {
     const header = headers[roles.indexOf(SIZE)] ?? '';
     return TOTAL.test(header) || (VOLUME.test(header) && !/(?:^|,)\s*size\s*=/i.test(namedColumns));
   }
@@ -39,9 +39,9 @@ export class RunningTotal {
   }
 
   get problem(): string | undefined {
-    const { rises, largeRises, falls, plan } = this;
+    const { rises, largeRises, falls, dialect } = this;
     if (falls * RISES_PER_FALL > rises || rises < (largeRises === 0 ? 2 : SURE_RISES)) return undefined;
-    const header = plan.headers[plan.roles.indexOf(SIZE)];
+    const header = dialect.headers[dialect.roles.indexOf(SIZE)];
     const otherwise = TOTAL.test(header)
       ? ''
       : `, or, if these are sizes after all, give --columns ${quoted(`size=${header}`)}`;

@@ -1,7 +1,7 @@
 import { count } from '../../market/counts.js';
 import { QUOTE, type TickColumns } from '../../market/ticks.js';
+import type { Dialect } from '../layouts/dialect.js';
 import { ASK, ASK_SIZE, BID, BID_SIZE, ROLES } from '../layouts/layout.js';
-import type { Plan } from '../layouts/plan.js';
 
 const MIN_QUOTES = 100;
 const MAX_CROSSED_SHARE = 0.9;
@@ -12,9 +12,9 @@ export class SwappedSides {
   private quotes = 0;
   private crossed = 0;
 
-  constructor(private readonly plan: Plan) {}
+  constructor(private readonly dialect: Dialect) {}
 
-  static mayFit({ roles }: Plan): boolean {
+  static mayFit({ roles }: Dialect): boolean {
     return roles.includes(BID) && roles.includes(ASK);
   }
 
@@ -33,7 +33,7 @@ export class SwappedSides {
   }
 
   private mendingFlags(): string {
-    const { roles, headers, namedColumns, headerlessLayout } = this.plan;
+    const { roles, headers, namedColumns, headerlessLayout } = this.dialect;
     const names = roles.map((role) => ROLES[OTHER_SIDE[role] ?? role] ?? '');
     if (headers.length === 0)
       return `${headerlessLayout ? `--layout ${headerlessLayout} ` : ''}--columns ${names.join(',')}`;

@@ -2,7 +2,7 @@ import { InputError } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import type { SkipReason, TickBatch } from '../../market/ticks.js';
 import { UTC } from '../../market/zone.js';
-import { makeFilters } from '../layouts/plan.js';
+import { makeFilters } from '../layouts/dialect.js';
 import type { Reading } from '../reading.js';
 import { readJournal, type TornTail } from './journal-reader.js';
 import type { JournalBatch } from './record.js';

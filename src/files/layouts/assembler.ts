@@ -6,6 +6,7 @@ import { isSupportedTime } from '../../market/time.js';
 import { Zone } from '../../market/zone.js';
 import { unescapeFormula } from '../spreadsheet-text.js';
 import { Codes, isFlagged, isTapeC, LEAVES_NO_QUOTE, SKIPS_TRADE } from './codes.js';
+import type { Dialect } from './dialect.js';
 import {
   ASK,
   ASK_SIZE,
@@ -27,7 +28,6 @@ import {
 } from './layout.js';
 import { Markets } from './markets.js';
 import { readNumber } from './numbers.js';
-import type { Plan } from './plan.js';
 import { NEEDS_DATE, NEEDS_ZONE, readDate, readTime } from './times.js';
 
 /** The position in `values` of what the time lacks; see `TimeReading`. */
@@ -55,50 +55,50 @@ export class Assembler {
   /** Its times are left as wall times of the first day, for `completeWallTimes`. */
   private readonly isClockOnly: boolean;
 
-  constructor(readonly plan: Plan) {
-    const { filters, roles } = plan;
-    this.builder = new TickBuilder(plan.sessionZone);
-    this.markets = plan.market === undefined ? undefined : new Markets(plan.market, this.builder.symbols.names);
-    this.zone = new Zone(plan.zone);
-    this.codes = new Codes(plan);
+  constructor(readonly dialect: Dialect) {
+    const { filters, roles } = dialect;
+    this.builder = new TickBuilder(dialect.sessionZone);
+    this.markets = dialect.market === undefined ? undefined : new Markets(dialect.market, this.builder.symbols.names);
+    this.zone = new Zone(dialect.zone);
+    this.codes = new Codes(dialect);
     this.wantedSymbols = filters.symbols && new Set(filters.symbols);
     this.sizeMultiplier = roundDecimal(filters.quoteSizeMultiplier ?? 1);
-    this.isClockOnly = (plan.timeNeeds & NEEDS_DATE) !== 0;
+    this.isClockOnly = (dialect.timeNeeds & NEEDS_DATE) !== 0;
     // Roles that the file has no column for keep these values.
-    this.values[DATE] = plan.dateUs ?? Number.NaN;
-    if (!roles.includes(SYMBOL)) this.values[SYMBOL] = this.read(SYMBOL, plan.symbol as string);
+    this.values[DATE] = dialect.dateUs ?? Number.NaN;
+    if (!roles.includes(SYMBOL)) this.values[SYMBOL] = this.read(SYMBOL, dialect.symbol as string);
     const hasQuotes = roles.includes(ASK) || roles.includes(BID);
     this.values[TYPE] = !hasQuotes ? TRADE : roles.includes(PRICE) ? TYPE_BY_CONTENT : QUOTE;
   }
 
   /** A field's number. For a time it also sets `values[TIME_NEEDS]`. A stored number is printed with a point, whatever the file's strings have. */
   read(role: number, field: string, isStoredNumber = false): number {
-    const { plan } = this;
+    const { dialect } = this;
     // Codes may be padded within quotes, and in JSON, Arrow and Parquet. A symbol there is kept as it was stored.
     const text = role === SYMBOL ? field : field.trim();
-    const mark = isStoredNumber ? 'point' : plan.decimalMark;
+    const mark = isStoredNumber ? 'point' : dialect.decimalMark;
     switch (role) {
       case PRICE:
       case BID:
       case ASK:
-        return readNumber(text, mark, plan.priceShift);
+        return readNumber(text, mark, dialect.priceShift);
       case SIZE:
       case BID_SIZE:
       case ASK_SIZE:
         return readNumber(text, mark);
       case TIME: {
-        const { timeUs, needs } = readTime(text, plan.dateOrder, plan.timeFormat);
+        const { timeUs, needs } = readTime(text, dialect.dateOrder, dialect.timeFormat);
         this.values[TIME_NEEDS] = needs;
         return timeUs;
       }
       case DATE:
-        return readDate(text, plan.dateOrder);
+        return readDate(text, dialect.dateOrder);
       case SYMBOL:
         return this.readSymbol(unescapeFormula(text));
       case TYPE:
         return this.readType(text);
       case EXCHANGE:
-        return (plan.filters.quoteExchange ?? text) === text ? exchangeCode(text) : FILTERED_OUT;
+        return (dialect.filters.quoteExchange ?? text) === text ? exchangeCode(text) : FILTERED_OUT;
       case CONDITION:
         return this.codes.readConditions(text);
       case CORRECTION:
@@ -121,7 +121,7 @@ export class Assembler {
     if (pooling) throw new FileError(pooling);
     if (type === OTHER_TYPE) builder.skip('other-type');
     else if (symbolId === FILTERED_OUT) builder.skip('other-symbol');
-    else if (values[CORRECTION] !== 0 && (type === TRADE || !this.plan.usCodes)) builder.skip('corrected');
+    else if (values[CORRECTION] !== 0 && (type === TRADE || !this.dialect.usCodes)) builder.skip('corrected');
     else if (values[SUSPICIOUS] !== 0) builder.skip('suspicious');
     else if (type === TRADE) {
       if (this.hasCondition(SKIPS_TRADE)) builder.skip('sale-condition');
@@ -139,7 +139,7 @@ export class Assembler {
   /** Counts a row that could not be read, if the options allow that. */
   skipsBadRow(error: unknown): boolean {
     const skips =
-      Boolean(this.plan.filters.skipBadRows) && error instanceof InputError && !(error instanceof FileError);
+      Boolean(this.dialect.filters.skipBadRows) && error instanceof InputError && !(error instanceof FileError);
     if (skips) this.builder.skip('bad-row');
     return skips;
   }
@@ -149,7 +149,7 @@ export class Assembler {
     const timeUs = this.values[TIME] + (needs & NEEDS_DATE ? this.values[DATE] : 0);
     if (!isSupportedTime(timeUs))
       throw new FileError('the time has no date; give it with --date, as in --date 2026-01-15');
-    const leftToOrder = this.isClockOnly ? this.plan.timeNeeds : 0;
+    const leftToOrder = this.isClockOnly ? this.dialect.timeNeeds : 0;
     if (leftToOrder & ~needs)
       throw new InputError("the time has a date or an offset, and the first rows' times do not");
     return needs & ~leftToOrder & NEEDS_ZONE ? this.zone.fromWallUs(timeUs) : timeUs;
@@ -188,17 +188,19 @@ export class Assembler {
     if (/^(?:t|trades?|buy|sell)$/i.test(text)) return TRADE;
     if (/^(?:q|quotes?)$/i.test(text)) return QUOTE;
     if (/^no-quote$/i.test(text)) return NO_QUOTE;
-    if (this.plan.hasOtherTypes) return OTHER_TYPE;
+    if (this.dialect.hasOtherTypes) return OTHER_TYPE;
     throw new InputError(`${quoted(text)} is not a type of tick; write trade, quote or no-quote`);
   }
 }
 
 /** The sentence for a row that could not be read. `place` is such as `line 7, column 4 (price)`. */
-export function rowError(plan: Plan, place: string, reason: string, canSkip: boolean): InputError {
+export function rowError(dialect: Dialect, place: string, reason: string, canSkip: boolean): InputError {
   const advice = canSkip && !reason.includes(';') ? '; mend it, or pass --skip-bad-rows' : '';
-  return new InputError(`${plan.source.file}, ${place}: ${reason.replace(/\.$/, '')}${advice}.`);
+  return new InputError(`${dialect.source.file}, ${place}: ${reason.replace(/\.$/, '')}${advice}.`);
 }
 
-export function columnPlace(plan: Plan, column: number): string {
-  return column < 0 ? '' : `, column ${column + 1}${plan.roles[column] >= 0 ? ` (${ROLES[plan.roles[column]]})` : ''}`;
+export function columnPlace(dialect: Dialect, column: number): string {
+  return column < 0
+    ? ''
+    : `, column ${column + 1}${dialect.roles[column] >= 0 ? ` (${ROLES[dialect.roles[column]]})` : ''}`;
 }

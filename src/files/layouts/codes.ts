@@ -7,8 +7,8 @@ import {
   US_OFF_MARKET,
 } from '../../market/conditions.js';
 import { InputError, quoted } from '../../market/errors.js';
+import type { Dialect } from './dialect.js';
 import { ASK, BID, PRICE } from './layout.js';
-import type { Plan } from './plan.js';
 
 // What a row's conditions mean, as bits. Each has its twin for tape C in the bit above.
 export const SKIPS_TRADE = 1;
@@ -34,8 +34,8 @@ export class Codes {
   /** A trade's odd lot and a quote's imbalance share a letter, so only what the file can hold is marked. */
   private readonly meaningsInFile: number;
 
-  constructor(private readonly plan: Plan) {
-    const { filters, roles, usCodes } = plan;
+  constructor(private readonly dialect: Dialect) {
+    const { filters, roles, usCodes } = dialect;
     this.filter = new ConditionFilter(filters.excludeConditions ?? (usCodes ? US_OFF_MARKET : OFFICIAL_PRICES));
     this.meaningsInFile =
       (roles.includes(PRICE) ? onAnyTape(SKIPS_TRADE) : 0) |
@@ -48,12 +48,12 @@ export class Codes {
   }
 
   isWithdrawn(correction: string): boolean {
-    return isFlagged(correction) && !(this.plan.usCodes === 'letters' && CORRECTED_TRADE.test(correction));
+    return isFlagged(correction) && !(this.dialect.usCodes === 'letters' && CORRECTED_TRADE.test(correction));
   }
 
   private meaningsOn(text: string, onTapeC: boolean): number {
     const { filter } = this;
-    switch (this.plan.usCodes) {
+    switch (this.dialect.usCodes) {
       case 'letters': {
         const codes = tapeCodes(text);
         return meanings(filter.excludesLetters(codes, onTapeC), lettersLeaveNoQuote(codes, onTapeC));

@@ -1,6 +1,6 @@
 import type { ByteSource } from '../byte-source.js';
 import { MAX_LINE_BYTES } from './fields.js';
-import type { TextPlan } from './text-plan.js';
+import type { TextDialect } from './text-dialect.js';
 
 /** Whole lines, in memory that worker threads can see. A scanner may look a little past the end. */
 export interface Block {
@@ -20,11 +20,11 @@ const SPARE_BYTES = 128;
  */
 export async function* readBlocks(
   source: ByteSource,
-  plan: TextPlan,
+  dialect: TextDialect,
   blockBytes: number,
   reuseAfter: number,
 ): AsyncGenerator<Block, string> {
-  const newline = plan.newline.charCodeAt(0);
+  const newline = dialect.newline.charCodeAt(0);
   const ring: Buffer<SharedArrayBuffer>[] = [];
   let carried: Buffer = Buffer.alloc(0);
   for (let count = 0; ; count++) {
@@ -32,7 +32,7 @@ export async function* readBlocks(
     const bytes = ring[count % reuseAfter];
     const carriedLength = carried.copy(bytes);
     const length = carriedLength + (await source.fill(bytes.subarray(carriedLength, blockBytes)));
-    const start = count === 0 ? plan.leadingBytes : 0;
+    const start = count === 0 ? dialect.leadingBytes : 0;
     const end = Math.max(start, bytes.subarray(0, length).lastIndexOf(newline) + 1);
     carried = bytes.subarray(end, length);
 

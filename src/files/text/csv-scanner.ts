@@ -7,24 +7,24 @@ import { LineScanner } from './line-scanner.js';
 /** Separated values, read the plain way: through strings. `FastCsvScanner` is held to its results. */
 export class CsvScanner extends LineScanner {
   protected readLine(line: string, unterminated: boolean): void {
-    const { assembler, plan } = this;
-    const fields = splitFields(line.replace(/^\uFEFF/, ''), plan.separator as string);
+    const { assembler, dialect } = this;
+    const fields = splitFields(line.replace(/^\uFEFF/, ''), dialect.separator as string);
     // Files that were joined repeat their header.
     if (
-      fields[0] === plan.trailer ||
-      (plan.headers.length > 0 && plan.headers.every((name, at) => name === fields[at]))
+      fields[0] === dialect.trailer ||
+      (dialect.headers.length > 0 && dialect.headers.every((name, at) => name === fields[at]))
     )
       return;
 
-    const hasExtra = fields.slice(plan.roles.length).some((field) => field !== '');
-    if (hasExtra || (fields.length < plan.roles.length && (unterminated || !this.mayEndAfter(fields.length)))) {
-      this.column = Math.min(fields.length, plan.roles.length);
+    const hasExtra = fields.slice(dialect.roles.length).some((field) => field !== '');
+    if (hasExtra || (fields.length < dialect.roles.length && (unterminated || !this.mayEndAfter(fields.length)))) {
+      this.column = Math.min(fields.length, dialect.roles.length);
       const cause = hasExtra ? 'a value that holds the separator needs quotes' : 'it may be cut short';
       throw new InputError(
-        `the row has ${counted(fields.length, 'field')} where ${plan.roles.length} are expected, so ${cause}`,
+        `the row has ${counted(fields.length, 'field')} where ${dialect.roles.length} are expected, so ${cause}`,
       );
     }
-    plan.roles.forEach((role, column) => {
+    dialect.roles.forEach((role, column) => {
       this.column = column;
       if (role !== UNUSED) assembler.values[role] = assembler.read(role, fields[column] ?? '');
     });
@@ -34,7 +34,7 @@ export class CsvScanner extends LineScanner {
 
   /** People and spreadsheets leave out the blank fields that end a row, such as a trade's bid and ask. */
   private mayEndAfter(fieldCount: number): boolean {
-    const { roles } = this.plan;
+    const { roles } = this.dialect;
     const missing = roles.slice(fieldCount).filter((role) => role !== UNUSED);
     const present = roles.slice(0, fieldCount).filter(isDecimalRole);
     const endsPair = present.length > 0 && ![PRICE, BID, ASK].includes(present[present.length - 1]);

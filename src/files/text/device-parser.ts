@@ -17,7 +17,7 @@ import { DATE, TIME } from '../layouts/layout.js';
 import type { Block } from './blocks.js';
 import type { FastCsvScanner } from './fast-csv-scanner.js';
 import { MAX_LINE_BYTES } from './fields.js';
-import type { TextPlan } from './text-plan.js';
+import type { TextDialect } from './text-dialect.js';
 
 const KERNEL_FILES = ['fields.cl', 'splitter.cl', 'lines.cl'].map(
   (name) => new URL(`../../../kernels/scan/${name}`, import.meta.url),
@@ -31,8 +31,8 @@ const MAX_COLUMNS = 32;
 const DEADLINE_MS = 30_000;
 
 /** Whether the kernel knows this file's spellings, and if so, whether its times are ISO 8601. */
-export function deviceSpelling(plan: TextPlan): { readonly isoTimes: boolean } | undefined {
-  const { separator, newline, roles, timeFormat = 'epoch', priceShift, filters, firstRow } = plan;
+export function deviceSpelling(dialect: TextDialect): { readonly isoTimes: boolean } | undefined {
+  const { separator, newline, roles, timeFormat = 'epoch', priceShift, filters, firstRow } = dialect;
   const isSimple = separator !== undefined && newline === '\n' && roles.length <= MAX_COLUMNS && !roles.includes(DATE);
   if (!isSimple || timeFormat !== 'epoch' || priceShift || (filters.quoteSizeMultiplier ?? 1) !== 1) return undefined;
   const time = firstRow[roles.indexOf(TIME)] ?? '';
@@ -70,7 +70,7 @@ export class DeviceParser {
   /** Undefined where there is no device with 64-bit floats. */
   static async open(
     scanner: FastCsvScanner,
-    plan: TextPlan,
+    dialect: TextDialect,
     blockBytes: number,
     selector: string | number = 'auto',
   ): Promise<DeviceParser | undefined> {
@@ -84,12 +84,12 @@ export class DeviceParser {
     if (!device.hasFp64) return undefined;
     const shape = device.type === 'cpu' ? SHAPES.cpu : SHAPES.other;
     const defines = {
-      COLUMN_ROLES: plan.roles.join(','),
-      FIRST_MARKET: [...Buffer.from(plan.market ?? ''), 0].join(','),
-      SEPARATOR: (plan.separator as string).charCodeAt(0),
+      COLUMN_ROLES: dialect.roles.join(','),
+      FIRST_MARKET: [...Buffer.from(dialect.market ?? ''), 0].join(','),
+      SEPARATOR: (dialect.separator as string).charCodeAt(0),
       DECIMAL_MARK: scanner.decimalMark,
-      ISO_TIMES: Number(deviceSpelling(plan)?.isoTimes),
-      ZONE_IS_UTC: Number(plan.zone === UTC),
+      ISO_TIMES: Number(deviceSpelling(dialect)?.isoTimes),
+      ZONE_IS_UTC: Number(dialect.zone === UTC),
       CHUNK_BYTES: shape.chunkBytes,
       MAX_LINE_BYTES,
     };

@@ -19,18 +19,18 @@ const LEARNING_BYTES = 1 << 18;
  * string, and a line that is not a plain row goes to `CsvScanner`, so it needs no errors of its own.
  */
 export class FastCsvScanner extends CsvScanner {
-  private readonly roles = Int8Array.from(this.plan.roles);
-  private readonly separator = (this.plan.separator as string).charCodeAt(0);
-  private readonly newline = this.plan.newline.charCodeAt(0);
+  private readonly roles = Int8Array.from(this.dialect.roles);
+  private readonly separator = (this.dialect.separator as string).charCodeAt(0);
+  private readonly newline = this.dialect.newline.charCodeAt(0);
   readonly decimalMark = this.findDecimalMark();
   private readonly shifts = Uint8Array.from(
     ROLES,
-    (_, role) => ([PRICE, BID, ASK].includes(role) && this.plan.priceShift) || 0,
+    (_, role) => ([PRICE, BID, ASK].includes(role) && this.dialect.priceShift) || 0,
   );
   private readonly endsField = Uint8Array.from({ length: 256 }, (_, byte) =>
     Number(byte === this.separator || byte === this.newline || byte === RETURN),
   );
-  private readonly times = new TimeScanner(this.plan.timeFormat);
+  private readonly times = new TimeScanner(this.dialect.timeFormat);
   readonly tokens = ROLES.map(
     (_, role) => new TokenCache((bytes, start, end) => this.readField(role, bytes, start, end)),
   );
@@ -173,12 +173,15 @@ export class FastCsvScanner extends CsvScanner {
   }
 
   private readField(role: number, bytes: Buffer, start: number, end: number): number {
-    return this.assembler.read(role, splitFields(bytes.toString('utf8', start, end), this.plan.separator as string)[0]);
+    return this.assembler.read(
+      role,
+      splitFields(bytes.toString('utf8', start, end), this.dialect.separator as string)[0],
+    );
   }
 
   /** Where commas are both, a decimal comma can stand only inside quotes. */
   private findDecimalMark(): number {
-    if (this.plan.decimalMark !== 'comma') return '.'.charCodeAt(0);
-    return this.plan.separator === ',' ? -1 : ','.charCodeAt(0);
+    if (this.dialect.decimalMark !== 'comma') return '.'.charCodeAt(0);
+    return this.dialect.separator === ',' ? -1 : ','.charCodeAt(0);
   }
 }

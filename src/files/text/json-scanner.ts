@@ -7,16 +7,16 @@ import { LineScanner } from './line-scanner.js';
 
 /** JSON Lines: one object a line, whose keys are the columns. */
 export class JsonScanner extends LineScanner {
-  private readonly knownKeys = new Set(this.plan.headers);
+  private readonly knownKeys = new Set(this.dialect.headers);
 
   protected readLine(line: string): void {
     const record = parseRecord(line);
-    const { assembler, plan } = this;
+    const { assembler, dialect } = this;
     for (const key in record) if (!this.knownKeys.has(key)) this.admitKey(key);
-    plan.roles.forEach((role, column) => {
+    dialect.roles.forEach((role, column) => {
       if (role === UNUSED) return;
       this.column = column;
-      const value = record[plan.headers[column]] ?? '';
+      const value = record[dialect.headers[column]] ?? '';
       const text = isRecord(value) ? JSON.stringify(value) : String(value);
       assembler.values[role] = assembler.read(role, text, typeof value === 'number');
     });
@@ -27,7 +27,7 @@ export class JsonScanner extends LineScanner {
   /** The columns come from the first lines, so a price or size that first appears later would go unread. */
   private admitKey(key: string): void {
     const role = usualRole(key);
-    if (isDecimalRole(role) && !this.plan.roles.includes(role)) {
+    if (isDecimalRole(role) && !this.dialect.roles.includes(role)) {
       throw new FileError(`the key for the ${ROLES[role]} first appears here; give it in the first line too, as null`);
     }
     if (this.knownKeys.size < 1024) this.knownKeys.add(key);

@@ -5,7 +5,7 @@ import type { Listing } from '../layouts/markets.js';
 import { RowNumbers } from '../row-numbers.js';
 import type { Block } from './blocks.js';
 import { isIgnorable, LINE_TOO_LONG, MAX_LINE_BYTES } from './fields.js';
-import type { TextPlan } from './text-plan.js';
+import type { TextDialect } from './text-dialect.js';
 
 /** What one block held. It is plain data, so that a worker thread can send it. */
 export interface Scanned {
@@ -31,8 +31,8 @@ export abstract class LineScanner {
   protected readonly lineNumbers = new RowNumbers();
   private reportedSymbols = 0;
 
-  constructor(protected readonly plan: TextPlan) {
-    this.assembler = new Assembler(plan);
+  constructor(protected readonly dialect: TextDialect) {
+    this.assembler = new Assembler(dialect);
   }
 
   scan(block: Block): Scanned {
@@ -43,7 +43,7 @@ export abstract class LineScanner {
   /** Reads some of a block's lines into the assembler, and stops at a problem. */
   protected scanLines(bytes: Buffer, from: number, to: number, block: Block): Scanned['problem'] {
     for (let start = this.scanUsualLines(bytes, from, to); start < to; ) {
-      const end = bytes.indexOf(this.plan.newline, start);
+      const end = bytes.indexOf(this.dialect.newline, start);
       this.lineNumbers.note(this.assembler.builder.length, this.lines);
       const problem = this.tryLine(bytes, start, end, block.unterminated && end === block.end - 1);
       if (problem) return problem;

@@ -6,20 +6,20 @@ import { rowOfTick } from '../row-numbers.js';
 import { reasonOf } from '../system-errors.js';
 import { MIN_BLOCK_BYTES, readBlocks } from './blocks.js';
 import { type Job, ScanCrew } from './scan-crew.js';
-import { planText } from './text-plan.js';
+import { findTextDialect } from './text-dialect.js';
 
 /** CSV or JSON Lines. Blocks are scanned side by side, and come out in the file's order. */
 export async function* readText(source: ByteSource, reading: Reading): AsyncGenerator<FileBatch> {
   if (source.failure && !source.head.includes('\n')) throw endedEarly(reading.label, 1, 1, source.failure);
-  const plan = planText(source.head, reading.label, reading.options);
-  reading.onSource(plan.source);
-  reading.onPlan(plan);
+  const dialect = findTextDialect(source.head, reading.label, reading.options);
+  reading.onSource(dialect.source);
+  reading.onDialect(dialect);
   const blockBytes = Math.max(MIN_BLOCK_BYTES, reading.blockBytes);
-  const crew = new ScanCrew(plan, reading, blockBytes);
-  const blocks = readBlocks(source, plan, blockBytes, crew.maxDepth + 2);
+  const crew = new ScanCrew(dialect, reading, blockBytes);
+  const blocks = readBlocks(source, dialect, blockBytes, crew.maxDepth + 2);
   const renumberings = new Renumberings(reading.symbols);
   const jobs: Job[] = [];
-  let linesRead = plan.leadingLines;
+  let linesRead = dialect.leadingLines;
 
   async function takeOldest(): Promise<FileBatch> {
     const { scanner, result } = jobs.shift() as Job;
@@ -28,8 +28,8 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
     linesRead += lines;
     if (problem)
       throw rowError(
-        plan,
-        `line ${linesRead + 1}${columnPlace(plan, problem.column)}`,
+        dialect,
+        `line ${linesRead + 1}${columnPlace(dialect, problem.column)}`,
         problem.reason,
         problem.canSkip,
       );
@@ -39,9 +39,9 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
     return {
       ...columns,
       symbols: reading.symbols.names,
-      zone: plan.sessionZone,
+      zone: dialect.sessionZone,
       skipped,
-      origin: { plan, unit: 'line', placeOf },
+      origin: { dialect, unit: 'line', placeOf },
     };
   }
 
@@ -57,7 +57,7 @@ export async function* readText(source: ByteSource, reading: Reading): AsyncGene
     }
     while (jobs.length > 0) yield await takeOldest();
     if (source.failure)
-      throw endedEarly(reading.label, linesRead + 1, next.value.split(plan.separator ?? ',').length, source.failure);
+      throw endedEarly(reading.label, linesRead + 1, next.value.split(dialect.separator ?? ',').length, source.failure);
   } finally {
     crew.close();
   }

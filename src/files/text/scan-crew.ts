@@ -7,7 +7,7 @@ import { DeviceParser, deviceSpelling } from './device-parser.js';
 import { FastCsvScanner } from './fast-csv-scanner.js';
 import type { LineScanner, Scanned } from './line-scanner.js';
 import { createScanner, WorkerScanner } from './scanners.js';
-import type { TextPlan } from './text-plan.js';
+import type { TextDialect } from './text-dialect.js';
 
 /** A device or threads take some 100 ms to start, which a smaller file does not repay. */
 const BYTES_BEFORE_HELP = 16 << 20;
@@ -40,12 +40,12 @@ export class ScanCrew {
   private hostShare = 0;
 
   constructor(
-    private readonly plan: TextPlan,
+    private readonly dialect: TextDialect,
     private readonly reading: Reading,
     private readonly blockBytes: number,
   ) {
-    this.local = createScanner(plan);
-    this.wantsDevice = reading.threads > 0 && reading.options.engine !== 'cpu' && deviceSpelling(plan) !== undefined;
+    this.local = createScanner(dialect);
+    this.wantsDevice = reading.threads > 0 && reading.options.engine !== 'cpu' && deviceSpelling(dialect) !== undefined;
     this.maxDepth = reading.threads > 0 ? Math.max(DEVICE_BLOCKS, reading.threads * BLOCKS_PER_THREAD) : 0;
   }
 
@@ -83,14 +83,14 @@ export class ScanCrew {
   }
 
   private getHelp(): void {
-    const { local, plan, reading } = this;
+    const { local, dialect, reading } = this;
     if (this.wantsDevice && local instanceof FastCsvScanner) {
-      this.opening ??= DeviceParser.open(local, plan, this.blockBytes, reading.options.device).then(
+      this.opening ??= DeviceParser.open(local, dialect, this.blockBytes, reading.options.device).then(
         (device) => Object.assign(this, { device, wantsDevice: device !== undefined }),
         (error) => this.giveUpDevice(error),
       );
     } else if (this.workers.length === 0)
-      this.workers = Array.from({ length: reading.threads }, () => new WorkerScanner(plan));
+      this.workers = Array.from({ length: reading.threads }, () => new WorkerScanner(dialect));
   }
 
   private startOnDevice(block: Block, device: DeviceParser, local: FastCsvScanner): Job {

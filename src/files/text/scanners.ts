@@ -3,13 +3,13 @@ import type { Block } from './blocks.js';
 import { FastCsvScanner } from './fast-csv-scanner.js';
 import { JsonScanner } from './json-scanner.js';
 import type { LineScanner, Scanned } from './line-scanner.js';
-import type { TextPlan } from './text-plan.js';
+import type { TextDialect } from './text-dialect.js';
 
 /** A thread runs JavaScript, so this names the built file from the source too. */
 const WORKER_FILE = new URL('../../../dist/files/text/scan-worker.js', import.meta.url);
 
-export function createScanner(plan: TextPlan): LineScanner {
-  return plan.separator === undefined ? new JsonScanner(plan) : new FastCsvScanner(plan);
+export function createScanner(dialect: TextDialect): LineScanner {
+  return dialect.separator === undefined ? new JsonScanner(dialect) : new FastCsvScanner(dialect);
 }
 
 /** A scanner on a thread of its own. It answers in order. */
@@ -17,10 +17,10 @@ export class WorkerScanner {
   private readonly worker: Worker;
   private readonly waiting: { resolve(scanned: Scanned): void; reject(error: unknown): void }[] = [];
 
-  constructor(plan: TextPlan) {
+  constructor(dialect: TextDialect) {
     // Scanning makes little garbage, and a small heap keeps the memory of many threads low.
     this.worker = new Worker(WORKER_FILE, {
-      workerData: plan,
+      workerData: dialect,
       execArgv: [],
       resourceLimits: { maxYoungGenerationSizeMb: 4 },
     });

@@ -39,7 +39,7 @@ export const MIXED_ZONES = 'mixed';
 const MAX_NEGATIVE_SHARE = 0.1;
 
 /** All that is needed to turn one file's fields into ticks. It is plain data, for worker threads. */
-export interface Plan extends Conventions {
+export interface Dialect extends Conventions {
   readonly source: SourceInfo;
   readonly roles: readonly number[];
   /** The header's fields, or the keys of JSON Lines; empty where the columns go by position. */
@@ -83,7 +83,7 @@ export interface FileFacts {
   readonly separator?: string;
 }
 
-export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOptions): Plan {
+export function makeDialect(mapping: Mapping, file: FileFacts, options: FieldOptions): Dialect {
   const { layout, roles, headers = [] } = mapping;
   const names = headers.map(plain);
   const firstValue = (column: number): string => file.sample[0]?.[column]?.trim() ?? '';
@@ -103,7 +103,7 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
   const filters = makeFilters(options);
   // Any symbol's row may be the one that shows midnight, so those of other symbols are left out only afterwards.
   const needsAllRows = timeNeeds & NEEDS_DATE && !layout.fileName;
-  const plan: Plan = {
+  const dialect: Dialect = {
     source: { file: file.label, layout: layout.name, zone, quotesPerExchange: roles.includes(EXCHANGE) },
     roles,
     headers,
@@ -129,9 +129,9 @@ export function makePlan(mapping: Mapping, file: FileFacts, options: FieldOption
     filters: needsAllRows ? { ...filters, symbols: undefined } : filters,
   };
   const problem =
-    findLookAlike(mapping, file.label, file.sample, options) ?? findProblem(plan) ?? findDoubt(plan, file);
+    findLookAlike(mapping, file.label, file.sample, options) ?? findProblem(dialect) ?? findDoubt(dialect, file);
   if (problem) throw new InputError(`${file.label} ${problem}.`);
-  return plan;
+  return dialect;
 }
 
 /** UTC is how times are stored, and an offset holds for half a year, so neither outweighs a vendor's known zone. */
@@ -147,7 +147,7 @@ function sampled({ sample }: FileFacts, roles: readonly number[], wanted: (role:
 }
 
 /** Values that could be read in two ways, with nothing in the first rows to settle it. */
-function findDoubt({ roles, timeFormat, decimalMark }: Plan, file: FileFacts): string | undefined {
+function findDoubt({ roles, timeFormat, decimalMark }: Dialect, file: FileFacts): string | undefined {
   const [time = ''] = sampled(file, roles, (role) => role === TIME);
   if (timeFormat === undefined && mayBeClock(time)) {
     return `has the time ${time}, which counted from 1970 would lie before 1980; give --time-format hhmmss or epoch`;
@@ -164,7 +164,7 @@ function findDoubt({ roles, timeFormat, decimalMark }: Plan, file: FileFacts): s
   );
 }
 
-function findProblem({ roles, headers, symbol, filters }: Plan): string | undefined {
+function findProblem({ roles, headers, symbol, filters }: Dialect): string | undefined {
   const lacks = (role: number): boolean => !roles.includes(role);
   const missing = [
     lacks(TIME) && TIME,

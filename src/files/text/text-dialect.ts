@@ -1,13 +1,13 @@
 import { InputError, quoted } from '../../market/errors.js';
 import { isRecord, parseJsonExactly } from '../../market/json.js';
 import { HEAD_BYTES } from '../byte-source.js';
+import { type Dialect, makeDialect } from '../layouts/dialect.js';
 import { isDecimalRole, UNUSED } from '../layouts/layout.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaderless, mapHeaders } from '../layouts/mapping.js';
-import { makePlan, type Plan } from '../layouts/plan.js';
 import type { FieldOptions } from '../options.js';
 import { isIgnorable, LINE_TOO_LONG, MAX_LINE_BYTES, splitFields } from './fields.js';
 
-export interface TextPlan extends Plan {
+export interface TextDialect extends Dialect {
   /** Undefined for JSON Lines. */
   readonly separator: string | undefined;
   readonly newline: '\n' | '\r';
@@ -23,7 +23,7 @@ const BYTE_ORDER_MARK = '\uFEFF';
 const JSON_TICK_KEYS = ['time', 'symbol', 'type', 'price', 'size', 'bid', 'bidSize', 'ask', 'askSize'];
 
 /** Works out a text file's layout from its first bytes. */
-export function planText(head: Buffer, label: string, options: FieldOptions): TextPlan {
+export function findTextDialect(head: Buffer, label: string, options: FieldOptions): TextDialect {
   if (head.includes(0)) {
     throw new InputError(
       `${label} is not UTF-8 text: if it is UTF-16, save it as UTF-8, and if it is a tar, bz2 or other such archive, unpack it.`,
@@ -42,17 +42,17 @@ export function planText(head: Buffer, label: string, options: FieldOptions): Te
   if (lines.every((line) => line.trim() === '')) throw new InputError(`${label} is empty.`);
 
   const found = first?.trimStart().startsWith('{')
-    ? planJson(lines, label, options)
-    : planDelimited(lines, label, options);
+    ? jsonDialect(lines, label, options)
+    : delimitedDialect(lines, label, options);
   let leadingBytes = text.startsWith(BYTE_ORDER_MARK) ? Buffer.byteLength(BYTE_ORDER_MARK) : 0;
   for (let line = 0; line < found.leadingLines; line++)
     leadingBytes = head.indexOf(newline, leadingBytes) + 1 || head.length;
   return { ...found, newline, leadingBytes };
 }
 
-type Found = Omit<TextPlan, 'newline' | 'leadingBytes'>;
+type Found = Omit<TextDialect, 'newline' | 'leadingBytes'>;
 
-function planDelimited(lines: readonly string[], label: string, options: FieldOptions): Found {
+function delimitedDialect(lines: readonly string[], label: string, options: FieldOptions): Found {
   const byPosition = mapByPosition(options);
   for (const [index, line] of lines.slice(0, MAX_TITLE_LINES).entries()) {
     const [separator, fields] = splitBySeparators(line);
@@ -65,7 +65,7 @@ function planDelimited(lines: readonly string[], label: string, options: FieldOp
       );
       const sample = rows.map((row) => trySplit(row, separator));
       return {
-        ...makePlan({ ...mapping, roles }, { label, sample, separator }, options),
+        ...makeDialect({ ...mapping, roles }, { label, sample, separator }, options),
         separator,
         leadingLines,
         firstRow: sample[0] ?? [],
@@ -113,7 +113,7 @@ function trySplit(line: string, separator: string): string[] {
   }
 }
 
-function planJson(lines: readonly string[], label: string, options: FieldOptions): Found {
+function jsonDialect(lines: readonly string[], label: string, options: FieldOptions): Found {
   const records = lines.flatMap((line) => {
     try {
       return [parseJsonExactly(line)].filter(isRecord);
@@ -133,7 +133,7 @@ function planJson(lines: readonly string[], label: string, options: FieldOptions
   }
   const sample = records.map((record) => headers.map((key) => sampleText(record[key])));
   return {
-    ...makePlan(mapping, { label, sample }, options),
+    ...makeDialect(mapping, { label, sample }, options),
     separator: undefined,
     leadingLines: 0,
     firstRow: [],
