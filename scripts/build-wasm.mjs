@@ -1,7 +1,7 @@
 // Compiles the AssemblyScript in wasm/ into dist/wasm/.
 import asc from 'assemblyscript/asc';
 
-const MODULES = ['tick-sorter', 'position-book', 'column-reader', 'dealer'];
+const MODULES = ['tick-sorter', 'position-book', 'dealer'];
 /** 8 MB. Growing detaches the old buffer, after which V8 checks for that at every access to any typed array. */
 const INITIAL_PAGES = 128;
 const FLAGS = `-O3 --debug --noAssert --runtime stub --enable simd --use abort= --initialMemory ${INITIAL_PAGES}`.split(

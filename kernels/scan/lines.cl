@@ -1,16 +1,12 @@
 // CSV lines to tick columns. A block is cut into chunks, and one work-item owns the lines that start in one:
 //   1. count_lines counts the line ends in each chunk;
 //   2. sum_counts turns the counts into each chunk's first line number;
-//   3. parse_lines writes each line's tick at its number.
-// A line that is anything but a plain tick is marked, with its offset, for the host. So there are no errors here,
-// and the host's plain reader remains the one definition of the format.
+//   3. parse_lines writes each line's tick at its number. It first cuts a tile of lines into fields, and then reads
+//      their numbers a column at a time.
+// The notes to the host are the number of lines, and then a word for each chunk, which ends up as its verdicts.
 //
 // Build options: COLUMN_ROLES (a list), FIRST_MARKET (its bytes, and a zero), SEPARATOR, DECIMAL_MARK,
 // ISO_TIMES, ZONE_IS_UTC, CHUNK_BYTES, MAX_LINE_BYTES.
-
-// As in src/files/layouts/layout.ts and src/market/ticks.ts.
-enum { PRICE, SIZE, BID, BID_SIZE, ASK, ASK_SIZE, TIME, DATE, SYMBOL, TYPE, EXCHANGE, CONDITION, CORRECTION, SUSPICIOUS, TAPE, MARKET, ROLE_COUNT };
-enum { TRADE, QUOTE, NO_QUOTE, FOR_HOST };
 
 constant int ROLES[] = {COLUMN_ROLES};
 #define COLUMN_COUNT (int)(sizeof(ROLES) / sizeof(int))
@@ -26,96 +22,123 @@ INLINE bool is_first_market(Field field) {
   return difference == 0;
 }
 
-kernel void count_lines(global const uchar *bytes, uint length, global uint *counts) {
-  const uint start = min((uint)get_global_id(0) * CHUNK_BYTES, length), end = min(start + CHUNK_BYTES, length);
+kernel void count_lines(global const uchar *bytes, uint length, uint capacity, global uchar *ticks) {
+  const size_t start = min((uint)get_global_id(0) * CHUNK_BYTES, length), end = min((uint)start + CHUNK_BYTES, length);
   uint count = 0;
-  uint at = start;
-  for (; at + 8 <= end; at += 8) {
-    // Only a byte that is zero here ends up without its top bit.
-    const ulong word = word_at(bytes + at) ^ EACH_BYTE('\n');
-    count += popcount(~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) & EACH_BYTE(0x80));
+  size_t at = start;
+  // So few that a byte holds their count, which makes for wide vectors.
+  for (; at + 128 <= end; at += 128) {
+    uchar few = 0;
+    LOOP_HINT(unroll(disable) vectorize_width(64))
+    for (size_t next = 0; next < 128; next++) few += bytes[at + next] == '\n';
+    count += few;
   }
   for (; at < end; at++) count += bytes[at] == '\n';
-  counts[get_global_id(0)] = count;
+  notes_of(ticks, capacity)[1 + get_global_id(0)] = count;
 }
 
-// The entry after the last chunk's becomes the total.
-kernel void sum_counts(global uint *counts, uint chunkCount) {
+kernel void sum_counts(uint chunkCount, uint capacity, global uchar *ticks) {
+  global uint *notes = notes_of(ticks, capacity);
   uint total = 0;
   for (uint chunk = 0; chunk < chunkCount; chunk++) {
-    const uint count = counts[chunk];
-    counts[chunk] = total;
+    const uint count = notes[1 + chunk];
+    notes[1 + chunk] = total;
     total += count;
   }
-  counts[chunkCount] = total;
+  notes[0] = total;
 }
 
-// `values` comes in with what the roles hold that have no column. On success, `*at` is at the line's end.
-INLINE bool read_line(Bytes *at, Minute *minute, global const Table *tables, global const uint *slots, global const double *meanings, double *values) {
+// By role, the fields that are yet to be read: a number's first word, or a token's offset.
+typedef struct {
+  ulong words[MARKET][TILE_ROWS];
+  ulong lengths[MARKET][TILE_ROWS];
+  ulong fractions[2][TILE_ROWS]; // of a second
+} Fields;
+
+// On success, `*at` is at the line's end.
+INLINE bool cut_line(Bytes *at, Bytes bytes, Minute *minute, Tile *tile, Fields *fields, size_t row) {
   const Bytes start = *at;
+  tile->places[row] = start - bytes;
   if (*start == '#' || *start <= ' ' || *start > 127) return false;
-  Splitter splitter = splitter_at(start);
+  PREFETCH(start + 1024);
+  Splitter splitter = {start, start, stops_in_64(start)};
 #pragma unroll
   for (int column = 0; column < COLUMN_COUNT; column++) {
-    const Field field = next_field(&splitter);
+    Field field;
+    next_field(&splitter, &field);
     if (column < COLUMN_COUNT - 1 && splitter.next[-1] != SEPARATOR) return false;
     const int role = ROLES[column];
-    const bool isRead = role < 0           ? true
-                        : role <= ASK_SIZE ? read_decimal(field, values + role)
-                        : role == MARKET   ? is_first_market(field)
-                        : role != TIME     ? read_token(field, tables[role], slots, meanings, values + role)
-                        : ISO_TIMES        ? read_iso_time(field, minute, values + role)
-                                           : read_epoch(field, values + role);
-    if (!isRead) return false;
+    if (role < 0) continue;
+    if (role == SYMBOL) tile->places[row] = field.start - bytes;
+    if (role <= ASK_SIZE) {
+      fields->words[role][row] = word_at(field.start);
+      fields->lengths[role][row] = field.length;
+      if (field.length > 8) VALUE(role) = long_decimal(field);
+    } else if (role == TIME && ISO_TIMES) {
+      VALUE(TIME) = minute_of(field, minute);
+      fields->words[TIME][row] = word_at(field.start + 16);
+      fields->fractions[0][row] = word_at(field.start + 20);
+      fields->fractions[1][row] = word_at(field.start + 26);
+      const bool hasZ = field.length > 0 && field.start[field.length - 1] == 'Z';
+      fields->lengths[TIME][row] = (hasZ | ZONE_IS_UTC) ? field.length - 16 - hasZ : 0;
+    } else if (role == TIME) VALUE(TIME) = epoch_us(field);
+    else if (role == MARKET) VALUE(MARKET) = !is_first_market(field);
+    else fields->words[role][row] = field.start - bytes, fields->lengths[role][row] = field.length;
   }
   *at = splitter.next - 1;
   if (**at == '\r') ++*at;
   return **at == '\n' && *at - start < MAX_LINE_BYTES;
 }
 
-// What is skipped, for whatever reason, is for the host to count. So is any condition that may matter.
-INLINE uchar kind_of(const double *values) {
-  const bool isKept = values[SYMBOL] >= 0 && values[CONDITION] == 0 && values[CORRECTION] == 0 && values[SUSPICIOUS] == 0;
-  const bool isTrade = (values[TYPE] == TRADE) & (values[PRICE] > 0) & (values[SIZE] > 0);
-  const bool isQuote = (values[TYPE] == QUOTE) & (values[EXCHANGE] >= 0) & (values[BID] + values[ASK] > 0);
-  return isKept & (isTrade | isQuote) ? isQuote : FOR_HOST;
+// Numbers are read for a whole tile, since the rows past the last do no harm.
+INLINE void read_fields(Tile *tile, const Fields *fields, int count, Bytes bytes, global const Tokens *tokens) {
+  const uint shift = tokens->shift;
+  LOOP_HINT(unroll(disable))
+  for (int column = 0; column < COLUMN_COUNT; column++) {
+    const int role = ROLES[column];
+    if (role > TIME && role != MARKET)
+      for (int row = 0; row < count; row++) VALUE(role) = token_value(tokens, shift, role, bytes + fields->words[role][row], fields->lengths[role][row]);
+    if (role < 0 || role > ASK_SIZE) continue;
+    EIGHT_AT_A_TIME
+    for (int row = 0; row < TILE_ROWS; row++) {
+      const double ofLong = VALUE(role), ofShort = short_decimal(fields->words[role][row], fields->lengths[role][row]);
+      VALUE(role) = fields->lengths[role][row] > 8 ? ofLong : ofShort;
+    }
+  }
+  if (!ISO_TIMES) return;
+  EIGHT_AT_A_TIME
+  for (int row = 0; row < TILE_ROWS; row++)
+    VALUE(TIME) += us_in_minute(fields->lengths[TIME][row], fields->words[TIME][row], fields->fractions[0][row], fields->fractions[1][row]);
 }
 
-// `meanings` starts with each role's value where it has no column. `ticks` is laid out as by tickColumns(capacity).
-kernel void parse_lines(global const uchar *bytes, uint length, global const uint *firstLines, global const Table *tables,
-                        global const uint *slots, global const double *meanings,
-                        uint capacity, global uchar *ticks) {
+kernel void parse_lines(global const uchar *bytes, global const Tokens *tokens, uint length, uint capacity, global uchar *ticks) {
   const uint chunk = get_global_id(0);
-  if (chunk * CHUNK_BYTES >= length) return;
+  global uint *notes = notes_of(ticks, capacity);
   // A line belongs to the chunk that holds the line end before it.
   const Bytes chunkEnd = bytes + min((chunk + 1) * CHUNK_BYTES, length - 1);
-  Bytes at = bytes + chunk * CHUNK_BYTES;
-  uint line = firstLines[chunk];
+  Bytes at = bytes + min(chunk * CHUNK_BYTES, length);
+  uint line = notes[1 + chunk], verdicts = 0;
   if (chunk > 0) {
     while (at < chunkEnd && *at != '\n') at++;
     at++;
     line++;
   }
-  global double *doubles = (global double *)ticks;
-  global uint *symbolIds = (global uint *)(ticks + 40 * capacity);
-  Minute minute = {(uchar16)0, -1};
+  Minute minute = {0, 0, NAN};
+  Fields fields = {0};
+  Tile tile;
+  clear_tile(&tile, tokens);
 
-  for (; at <= chunkEnd && line < capacity; at++, line++) {
-    const uint offset = at - bytes;
-    double values[ROLE_COUNT];
-#pragma unroll
-    for (int role = 0; role < ROLE_COUNT; role++) values[role] = meanings[role];
-    const uchar kind = read_line(&at, &minute, tables, slots, meanings, values) ? kind_of(values) : FOR_HOST;
-    while (*at != '\n') at++;
-
-    const bool isQuote = kind == QUOTE;
-    doubles[line] = values[TIME];
-    doubles[capacity + line] = isQuote ? values[ASK] : values[PRICE];
-    doubles[2 * capacity + line] = !isQuote ? values[SIZE] : values[ASK] > 0 ? values[ASK_SIZE] : 0;
-    doubles[3 * capacity + line] = isQuote ? values[BID] : 0;
-    doubles[4 * capacity + line] = isQuote ? values[BID_SIZE] : 0;
-    symbolIds[line] = kind == FOR_HOST ? offset : (uint)values[SYMBOL];
-    ticks[44 * capacity + line] = kind;
-    ticks[45 * capacity + line] = isQuote ? (uchar)values[EXCHANGE] : 0;
+  // Where the lines do not fit, the host tries again with more room.
+  while (at <= chunkEnd && notes[0] <= capacity) {
+    size_t count = 0;
+    for (; count < TILE_ROWS && at <= chunkEnd; count++, at++) {
+      if (cut_line(&at, bytes, &minute, &tile, &fields, count)) continue;
+      tile.values[TIME][count] = NAN;
+      while (*at != '\n') at++;
+    }
+    read_fields(&tile, &fields, count, bytes, tokens);
+    verdicts |= store_tile(&tile, count, tokens->hasUsCodes, ticks, capacity, line);
+    line += count;
   }
+  notes[1 + chunk] = verdicts;
 }

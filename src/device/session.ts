@@ -21,7 +21,7 @@ const opened = new Map<Device, Shared>();
 export class DeviceSession {
   readonly queue: Queue;
   hasFailed = false;
-  private isBusy = false;
+  private attemptsUnderWay = 0;
 
   static async open(device: Device, settings: SessionSettings): Promise<DeviceSession> {
     const shared = opened.get(device) ?? { opening: openDevice(device), programs: new Map(), users: 0 };
@@ -65,14 +65,14 @@ export class DeviceSession {
    */
   async attempt<T>(work: () => Promise<T>, instead: string): Promise<T | undefined> {
     if (this.hasFailed) return undefined;
-    this.isBusy = true;
+    this.attemptsUnderWay++;
     try {
       return await withDeadline(work(), this.settings.deviceTimeoutMs);
     } catch (error) {
       this.fail(error, instead);
       return undefined;
     } finally {
-      this.isBusy = false;
+      this.attemptsUnderWay--;
     }
   }
 
@@ -86,7 +86,7 @@ export class DeviceSession {
 
   /** A device that is at work or has failed is left to the collector: a call into a hung driver could block. */
   close(): void {
-    if (this.hasFailed || this.isBusy) return;
+    if (this.hasFailed || this.attemptsUnderWay > 0) return;
     this.queue.release();
     if (--this.shared.users > 0) return;
     if (opened.get(this.device) === this.shared) opened.delete(this.device);

@@ -1,11 +1,29 @@
 import { on } from 'node:events';
-import { open } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 
 /** What a file's format and layout are judged by. */
 export const HEAD_BYTES = 1 << 17;
 const CHUNK_BYTES = 1 << 17;
+/** One thread copies out of the page cache more slowly than many cores scan, so a long read is made in pieces. */
+const LEAST_PIECE_BYTES = 1 << 20;
+const MAX_PIECES = 4;
+
+/** Returns how many bytes it got before the first gap. */
+export async function readAt(file: FileHandle, into: Uint8Array, position: number): Promise<number> {
+  const pieceBytes = Math.max(LEAST_PIECE_BYTES, Math.ceil(into.length / MAX_PIECES));
+  const reads = Array.from({ length: Math.ceil(into.length / pieceBytes) }, (_, piece) => {
+    const start = piece * pieceBytes;
+    return file.read(into, start, Math.min(pieceBytes, into.length - start), position + start);
+  });
+  let length = 0;
+  for (const { bytesRead } of await Promise.all(reads)) {
+    length += bytesRead;
+    if (bytesRead < pieceBytes) break;
+  }
+  return length;
+}
 
 /** Bytes that come in order, with a look at the first of them. */
 export class ByteSource {
@@ -22,8 +40,10 @@ export class ByteSource {
   /** Reads straight into the caller's memory. */
   static async ofFile(path: string, onRead: (byteCount: number) => void): Promise<ByteSource> {
     const file = await open(path);
+    let position = 0;
     const pull = async (into: Buffer): Promise<number> => {
-      const { bytesRead } = await file.read(into, 0, into.length);
+      const bytesRead = await readAt(file, into, position);
+      position += bytesRead;
       onRead(bytesRead);
       return bytesRead;
     };

@@ -48,7 +48,7 @@ export interface SourceInfo {
 /** Each option but the callbacks is the command-line flag of the same name. */
 export interface ReadOptions extends FieldOptions {
   readonly ties?: TieRule;
-  /** A large CSV is scanned on the OpenCL device too, unless the engine is `cpu`. */
+  /** A large CSV or Arrow file is scanned on the OpenCL device too, unless the engine is `cpu`. */
   readonly engine?: 'auto' | 'opencl' | 'cpu';
   readonly device?: string | number;
   /** Worker threads for a large file: all for text, and half for Arrow or Parquet. By default one a core, up to 8; 0 reads on the main thread alone. */
@@ -61,4 +61,11 @@ export interface ReadOptions extends FieldOptions {
   readonly onTies?: (tiedQuotes: number) => void;
   /** Receives one-line notices. By default they go to standard error. */
   readonly onNotice?: (notice: string) => void;
+}
+
+/** What the product's own runs may add to `ReadOptions`. */
+export interface Tuning {
+  /** About how many ticks a batch should hold. */
+  readonly batchTicks?: number;
+  readonly deviceTimeoutMs?: number;
 }

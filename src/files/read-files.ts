@@ -7,7 +7,7 @@ import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';
 import type { Dialect } from './layouts/dialect.js';
 import { readMerged, type SurveyListener } from './merge/read-merged.js';
-import type { ReadOptions, SourceInfo } from './options.js';
+import type { ReadOptions, SourceInfo, Tuning } from './options.js';
 import { readInput } from './read-input.js';
 import { timeRange, warmUpBefore } from './time-range.js';
 
@@ -21,7 +21,7 @@ const DEFAULT_MAX_THREADS = 8;
  */
 export function readFiles(
   paths: readonly string[],
-  options: ReadOptions & SurveyListener = {},
+  options: ReadOptions & Tuning & SurveyListener = {},
 ): AsyncGenerator<TickBatch> {
   if (options.from === undefined) return cutFiles(paths, options);
   const symbols = new SymbolTable();
@@ -43,7 +43,7 @@ export function readFiles(
 /** As `readFiles`, but the ticks before `from` are left out. */
 export async function* cutFiles(
   paths: readonly string[],
-  options: ReadOptions & SurveyListener = {},
+  options: ReadOptions & Tuning & SurveyListener = {},
   symbols = new SymbolTable(),
 ): AsyncGenerator<TickBatch> {
   const { onSource = () => {}, onProgress, onNotice = (notice) => console.error(notice) } = options;
@@ -56,6 +56,7 @@ export async function* cutFiles(
     options,
     symbols,
     blockBytes: BLOCK_BYTES,
+    batchTicks: options.batchTicks,
     threads: options.threads ?? Math.min(DEFAULT_MAX_THREADS, availableParallelism()),
     onSource,
     onDialect(dialect: Dialect): void {

@@ -6,6 +6,7 @@
 
 const SMALLEST_BYTES = 1 << 16;
 const MAX_SPARE = 16;
+const MAX_SPARE_BYTES = 96 << 20;
 
 const lent = new WeakSet<ArrayBufferLike>();
 const spare: ArrayBuffer[] = [];
@@ -22,6 +23,8 @@ export function borrowBuffer(byteLength: number): ArrayBuffer {
 
 /** Nothing may read these arrays afterwards. Those that were not borrowed are left alone. */
 export function returnBuffers(arrays: readonly ArrayBufferView[]): void {
-  for (const { buffer } of arrays)
-    if (lent.delete(buffer) && spare.push(buffer as ArrayBuffer) > MAX_SPARE) spare.shift();
+  for (const { buffer } of arrays) if (lent.delete(buffer)) spare.push(buffer as ArrayBuffer);
+  // The oldest are of sizes that nobody asks for any more.
+  while (spare.length > MAX_SPARE || spare.reduce((sum, { byteLength }) => sum + byteLength, 0) > MAX_SPARE_BYTES)
+    spare.shift();
 }

@@ -2,7 +2,6 @@ import { borrowBuffer } from './spare-buffers.js';
 import { SymbolTable } from './symbols.js';
 import {
   BYTES_PER_TICK,
-  COLUMN_NAMES,
   copyTicks,
   firstTicks,
   NO_QUOTE,
@@ -18,7 +17,8 @@ import {
 /** Collects ticks into batches. Every source goes through it, so all of them skip the same ticks. */
 export class TickBuilder {
   length = 0;
-  private columns = tickColumns(1024);
+  /** A hot loop may write acceptable ticks itself, into the room that `expect` has made. */
+  columns = tickColumns(1024);
   /** Set aside while a batch has columns of its own. */
   private ownColumns: TickColumns | undefined;
   private skipped: SkipCounts = {};
@@ -79,12 +79,6 @@ export class TickBuilder {
       bidSize[index],
       exchange[index],
     );
-  }
-
-  /** Copies the first ticks of `source`, which must be acceptable, into the room that `expect` has made. */
-  addAll(source: TickColumns, count: number): void {
-    for (const name of COLUMN_NAMES) this.columns[name].set(source[name].subarray(0, count), this.length);
-    this.length += count;
   }
 
   /** Starts a batch of up to `length` ticks in columns of its own, which spares `take` the copy. */

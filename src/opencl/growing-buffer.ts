@@ -36,6 +36,10 @@ export class GrowingBuffer<T extends NumberArray> {
     return buffer;
   }
 
+  release(): void {
+    this.buffer.release();
+  }
+
   private convert(values: NumberArray): T {
     const converted = new this.type(values.length);
     converted.set(values);

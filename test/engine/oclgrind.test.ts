@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findOclgrind } from '../../scripts/programs.mjs';
+import { writeTicks } from '../../src/files/write-ticks.js';
 import { generateMarket } from '../../src/index.js';
 import { runScript, summaryOf } from '../support/command.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
@@ -88,20 +89,28 @@ test("the sweep's kernels have no race or bad access", async () => {
   expect(result.cells[0].signals).toBeGreaterThan(5);
 });
 
-test("the scanner's kernels have no race or bad access", async () => {
+test.each(['csv', 'arrow'])('the kernels that scan %s have no race or bad access', async (extension) => {
   const { env, findings } = underOclgrind();
-  const script = `import { readFileSync } from 'node:fs';
-    import { DeviceParser } from './dist/files/text/device-parser.js';
-    import { FastCsvScanner } from './dist/files/text/fast-csv-scanner.js';
-    import { findTextDialect } from './dist/files/text/text-dialect.js';
-    const bytes = readFileSync(${JSON.stringify(market())});
-    const dialect = findTextDialect(bytes, 'ticks.csv', {});
-    const block = { memory: new SharedArrayBuffer(bytes.length + 128), start: dialect.leadingBytes, end: bytes.length };
-    bytes.copy(Buffer.from(block.memory));
-    const scanner = new FastCsvScanner(dialect);
-    scanner.scan(block);
-    const parsed = await (await DeviceParser.open(scanner, dialect, bytes.length)).parse(block, 1 / 40);
-    console.log(parsed.kind.filter((kind) => kind < 2).length);`;
-  expect(await runScript(script, { env }).ended).toMatchObject({ stdout: '900\n' });
+  const path = join(scratchFolder(), `ticks.${extension}`);
+  const batches = [...generateMarket({ symbols: 60, ticks: 4100, seed: 1 })];
+  await writeTicks(batches, path);
+  const symbols = batches[0].symbols.slice(1);
+  const script = `import { listInputs } from './dist/files/inputs.js';
+    import { readInput } from './dist/files/read-input.js';
+    import { SymbolTable } from './dist/market/symbols.js';
+    import { Queue } from './dist/opencl/queue.js';
+    const { launch } = Queue.prototype;
+    Queue.prototype.launch = function (kernel, ...rest) {
+      console.error(kernel.name);
+      return launch.call(this, kernel, ...rest);
+    };
+    const [input] = await listInputs([${JSON.stringify(path)}]);
+    const quiet = { onSource() {}, onDialect() {}, onTicks() {}, onListings() {}, onRead() {}, onNotice: console.log };
+    const reading = { ...quiet, label: 'file', options: ${JSON.stringify({ symbols })}, symbols: new SymbolTable(), blockBytes: 1 << 20, threads: 1 };
+    for await (const { price } of readInput({ ...input, sizeBytes: 1 << 30 }, reading)) console.log(price.join());`;
+  const { stdout, stderr } = await runScript(script, { env }).ended;
+  const prices = batches.flatMap(({ price, symbolId }) => [...price].filter((_, tick) => symbolId[tick] > 0));
+  expect(stdout).toBe(`${prices.join()}\n`);
+  expect(stderr).toMatch(/(?:parse_lines|convert_rows)\ncount_verdicts\npack_ticks\n$/);
   expect(findings()).toBe('');
 });

@@ -4,14 +4,17 @@ import { Decimal } from 'decimal.js';
 import fc from 'fast-check';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { ByteSource } from '../../src/files/byte-source.js';
-import { FOR_HOST } from '../../src/files/layouts/layout.js';
-import { readBlocks } from '../../src/files/text/blocks.js';
+import { readFiles } from '../../src/files/read-files.js';
+import { ScanDevice } from '../../src/files/scan/scan-device.js';
+import { FOR_HOST } from '../../src/files/scan/verdicts.js';
+import { BlockReader } from '../../src/files/text/blocks.js';
 import { CsvScanner } from '../../src/files/text/csv-scanner.js';
-import { DeviceParser } from '../../src/files/text/device-parser.js';
+import { DeviceCsvScanner } from '../../src/files/text/device-csv-scanner.js';
 import { FastCsvScanner } from '../../src/files/text/fast-csv-scanner.js';
 import { findTextDialect } from '../../src/files/text/text-dialect.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
 import { backtest, generateMarket, pulled } from '../../src/index.js';
+import { Queue } from '../../src/opencl/queue.js';
 import { scratchFile } from '../support/files.js';
 import { at, expectWindows, OWN_HEADER, ticksOf } from '../support/ticks.js';
 
@@ -53,23 +56,23 @@ function blockOf(text) {
 function reader(scanner, scan = (block) => scanner.scan(block)) {
   const symbols = [];
   return async (block) => {
-    const { columns, newSymbols, ...rest } = await scan(block);
+    const { columns, newSymbols, rows, ...rest } = await scan(block);
     symbols.push(...newSymbols);
-    return { ...rest, ticks: ticksOf([{ ...columns, symbols }]) };
+    return { ...rest, rows: [...(rows ?? columns.kind.keys())], ticks: ticksOf([{ ...columns, symbols }]) };
   };
 }
 
 async function deviceReader(dialect) {
   const scanner = new FastCsvScanner(dialect);
-  const device = await DeviceParser.open(scanner, dialect, 1 << 16);
+  const device = await DeviceCsvScanner.open(await ScanDevice.open({ options: {}, onNotice: expect.fail }), scanner);
   const counts = { lines: 0, byHost: 0 };
-  const read = reader(scanner, async (block) => {
-    const parsed = await device.parse(block, 1);
+  const complete = scanner.complete.bind(scanner);
+  scanner.complete = (block, parsed, verdicts) => {
     counts.lines += parsed.length;
     counts.byHost += parsed.kind.filter((kind) => kind === FOR_HOST).length;
-    return scanner.complete(block, parsed);
-  });
-  return { read, counts };
+    return complete(block, parsed, verdicts);
+  };
+  return { read: reader(scanner, (block) => device.start(block)()), counts };
 }
 
 afterEach(() => vi.restoreAllMocks());
@@ -90,12 +93,8 @@ test('numbers equal those of decimal.js, wherever chunks and blocks are cut', as
       );
       for (const read of [reader(new FastCsvScanner(dialect)), device.read]) {
         const sizes = [];
-        for await (const block of readBlocks(
-          await ByteSource.ofStream(Readable.from(chunks)),
-          dialect,
-          blockBytes,
-          2,
-        )) {
+        const source = await ByteSource.ofStream(Readable.from(chunks));
+        for await (const block of new BlockReader(source, dialect, blockBytes).blocks()) {
           if (block.end > block.start) sizes.push(...(await read(block)).ticks.map(({ askSize }) => askSize ?? 0));
         }
         expect(sizes).toEqual(numbers.map(byDecimalJs));
@@ -126,6 +125,7 @@ const number = mostly(
   '-1',
   '.5',
   '5.',
+  '.',
   '"1.5"',
   ' 2',
   '1.2.3',
@@ -144,10 +144,25 @@ const lineOf = (time) =>
         '2026-01-15T24:00:00Z',
         '2026-01-15T15:00:60Z',
         '2026-01-15T15:00:00.Z',
+        '2026-01-15T15:00Z',
+        '2026-01-15T15:00:00.12345678901234Z',
+        '2026-01-15T15:00:00.123456789xZ',
         '#note',
         `"${at(1)}"`,
       ),
-      mostly(fc.constantFrom('A', 'ACME', 'BTC/USDT', 'é'), '', 'BTC/USDTX', '"A,B"', '"A', ' A', "'=1", 'OTHER'),
+      mostly(
+        fc.constantFrom('A', 'ACME', 'BTC/USDT', 'é'),
+        '',
+        'BTC/USDTX',
+        'SIXTEEN-BYTES-16',
+        'SIXTEEN-BYTES-16+',
+        'A\0',
+        '"A,B"',
+        '"A',
+        ' A',
+        "'=1",
+        'OTHER',
+      ),
       mostly(fc.constantFrom('trade', 'quote', 'quote'), 'T', 'no-quote', 'bar', ''),
       fc.array(number, { minLength: 6, maxLength: 6 }),
       mostly(fc.constant('\n'), '\r\n', ',\n', ',7\n', '\n\n'),
@@ -192,6 +207,11 @@ test.each([
     rowsOf([at(0)], ['N', 'P'], ['A'], ['R', 'R', 'N', 'L', 'U'], [0, 1], [1], [0, 2], [1]),
   ],
   [
+    'rows whose content is their type',
+    'time,symbol,price,size,bid,bid_size,ask,ask_size',
+    rowsOf([at(0)], ['A', 'B'], ['', '', '', 2], ['', 1, 1], ['', '', 1], [1], ['', '', 2], ['', 1]),
+  ],
+  [
     'markets',
     'exchange,symbol,timestamp,local_timestamp,id,side,price,amount',
     fc.array(
@@ -228,29 +248,39 @@ async function largeFile() {
   return path;
 }
 
-/** Slows the reader until the device has opened, so that the device surely gets blocks. */
-function withDeviceOpen() {
-  const opening = vi.spyOn(DeviceParser, 'open');
-  return { onBatch: () => opening.mock.results[0]?.value };
-}
-
 test('a large file gives the same on threads and on the device', async () => {
   const path = await largeFile();
-  const parse = vi.spyOn(DeviceParser.prototype, 'parse');
+  const start = vi.spyOn(DeviceCsvScanner.prototype, 'start');
   expectWindows((await backtest(path, { engine: 'cpu', threads: 3 })).windows, expected.windows, 1e-12);
-  expect(parse).not.toHaveBeenCalled();
-  expectWindows((await backtest(path, withDeviceOpen())).windows, expected.windows, 1e-12);
-  expect(parse).toHaveBeenCalled();
+  expect(start).not.toHaveBeenCalled();
+  expectWindows((await backtest(path)).windows, expected.windows, 1e-12);
+  expect(start).toHaveBeenCalled();
 });
 
-test('if the device fails while scanning, threads go on', async () => {
-  const notices = [];
-  vi.spyOn(DeviceParser.prototype, 'parse').mockRejectedValue(new Error('planted'));
-  const summary = await backtest(await largeFile(), {
-    ...withDeviceOpen(),
-    onNotice: (notice) => notices.push(notice),
+test.each(['opencl', 'cpu'])(
+  'batches hold about as many ticks as a run asks for, with the %s engine',
+  async (engine) => {
+    const lengths = [];
+    for await (const { length } of readFiles([await largeFile()], { engine, threads: 2, batchTicks: 200_000 }))
+      lengths.push(length);
+    expect(lengths.map((length) => Math.round(length / 20_000))).toEqual([10, 10, 10, 5]);
+  },
+);
+
+test.each(['parse_lines', 'pack_ticks'])('if the device fails in %s, threads go on', async (name) => {
+  const { launch } = Queue.prototype;
+  let launches = 0;
+  vi.spyOn(Queue.prototype, 'launch').mockImplementation(function (kernel, ...rest) {
+    if (kernel.name === name && ++launches > 1) throw new Error('planted');
+    return launch.call(this, kernel, ...rest);
   });
-  expectWindows(summary.windows, expected.windows, 1e-12);
+  const path = await largeFile();
+  const symbols = [...generateMarket(MARKET)][0].symbols.slice(1);
+  const notices = [];
+  const summary = await backtest(path, { symbols, onNotice: (notice) => notices.push(notice) });
+  const plain = await backtest(path, { symbols, engine: 'cpu' });
+  expectWindows(summary.windows, plain.windows, 1e-12);
+  expect(summary.skipped).toEqual(plain.skipped);
   expect(notices).toEqual([expect.stringContaining('threads go on')]);
 });
 
@@ -259,6 +289,6 @@ test.each(['cpu', 'opencl'])(
   async (engine) => {
     const path = await largeFile();
     appendFileSync(path, `${at(9999)},X,trade,1,oops,,,,\n`);
-    await expect(backtest(path, { engine, ...withDeviceOpen() })).rejects.toThrow('line 700002, column 5 (size)');
+    await expect(backtest(path, { engine })).rejects.toThrow('line 700002, column 5 (size)');
   },
 );

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { RecordBatchFileWriter, tableFromArrays } from 'apache-arrow';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { ColumnReader } from '../../src/files/columnar/column-reader.js';
+import { TableScanner } from '../../src/files/columnar/table-scanner.js';
 import { listInputs } from '../../src/files/inputs.js';
 import { readInput } from '../../src/files/read-input.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
@@ -16,9 +16,9 @@ import { scratchFile, scratchFolder } from '../support/files.js';
 /** With blocks this small, any file is large enough for threads. */
 async function readWith(threads, path, options = {}) {
   const [input] = await listInputs([path], () => {});
-  const partsHere = vi.spyOn(ColumnReader.prototype, 'read');
-  onTestFinished(() => partsHere.mockRestore());
-  partsHere.mockClear();
+  const scan = vi.spyOn(TableScanner.prototype, 'scan');
+  onTestFinished(() => scan.mockRestore());
+  scan.mockClear();
   const found = { columns: [], skipped: {}, sources: [], readBytes: 0 };
   const symbols = new SymbolTable();
   const onSource = (source) => found.sources.push(source);
@@ -26,7 +26,7 @@ async function readWith(threads, path, options = {}) {
   try {
     for await (const batch of readInput(input, {
       label: 'file',
-      options,
+      options: { ...options, engine: 'cpu' },
       symbols,
       blockBytes: 1,
       threads,
@@ -44,16 +44,19 @@ async function readWith(threads, path, options = {}) {
   } catch (error) {
     found.error = error.message;
   }
-  return [{ ...found, symbols: symbols.names }, partsHere.mock.calls.length];
+  return [
+    { ...found, symbols: symbols.names },
+    new Set(scan.mock.calls.map(([{ ranges }]) => ranges[0]?.columns)).size,
+  ];
 }
 
 test.each(['arrow', 'parquet'])('threads give the same ticks and symbol ids as one reader: %s', async (extension) => {
   const path = join(scratchFolder(), `ticks.${extension}`);
   await writeTicks(generateMarket({ symbols: 9000, ticks: 600_000, seed: 5 }), path);
-  const [expected, parts] = await readWith(0, path);
-  const [found, partsHere] = await readWith(4, path);
-  expect(parts).toBeGreaterThan(3);
-  expect(partsHere).toBe(1);
+  const [expected, groups] = await readWith(0, path);
+  const [found, groupsHere] = await readWith(4, path);
+  expect(groups).toBeGreaterThan(3);
+  expect(groupsHere).toBe(1);
   expect(found).toEqual(expected);
   expect(found.readBytes / statSync(path).size).toBeCloseTo(1, 1);
 });
@@ -63,14 +66,14 @@ test('empty record batches, at the start too, are passed over', async () => {
   const table = tableFromArrays({ time: column((row) => 1.7e12 + row), price: column(() => 2), size: column(() => 1) });
   const batches = [0, 0, 5, 0, 6, 7].map((length) => table.batches[0].slice(0, length));
   const path = scratchFile('ticks.arrow', RecordBatchFileWriter.writeAll(batches).toUint8Array(true));
-  const [found, partsHere] = await readWith(4, path, { symbol: 'X' });
+  const [found, groupsHere] = await readWith(4, path, { symbol: 'X' });
   const [expected] = await readWith(0, path, { symbol: 'X' });
   expect(expected.columns).toHaveLength(3);
   expect({ ...found, columns: found.columns.filter(Boolean) }).toEqual(expected);
-  expect(partsHere).toBe(1);
+  expect(groupsHere).toBe(1);
 });
 
-describe('a bad row in a part that a thread has', async () => {
+describe('a bad row in a row group that a thread has', async () => {
   const duckdb = await (await DuckDBInstance.create()).connect();
   async function fileWithBadRow() {
     const path = join(scratchFolder(), 'bad.parquet');
@@ -80,16 +83,16 @@ describe('a bad row in a part that a thread has', async () => {
     return path;
   }
 
-  test("gives its own row's number, after the ticks of the parts before", async () => {
+  test("gives its own row's number, after the ticks of the groups before", async () => {
     const path = await fileWithBadRow();
-    const [found, partsHere] = await readWith(6, path);
+    const [found, groupsHere] = await readWith(6, path);
     expect(found.error).toMatch(/row 11001.*"abc"/);
-    expect(partsHere).toBe(2);
+    expect(groupsHere).toBe(1);
     expect(found).toEqual((await readWith(0, path))[0]);
   });
 
   test('can be skipped', async () => {
-    const [found, partsHere] = await readWith(6, await fileWithBadRow(), { skipBadRows: true });
-    expect([found.error, found.skipped, partsHere]).toEqual([undefined, { 'bad-row': 1 }, 1]);
+    const [found, groupsHere] = await readWith(6, await fileWithBadRow(), { skipBadRows: true });
+    expect([found.error, found.skipped, groupsHere]).toEqual([undefined, { 'bad-row': 1 }, 1]);
   });
 });

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
 import {
+  Dictionary,
   Float64,
+  Int16,
+  LargeUtf8,
   makeData,
   makeVector,
   Table,
@@ -8,11 +12,18 @@ import {
   Utf8,
   vectorFromArray,
 } from 'apache-arrow';
-import { expect, test } from 'vitest';
+import polars from 'nodejs-polars';
+import { afterEach, expect, test, vi } from 'vitest';
+import { TableScanner } from '../../src/files/columnar/table-scanner.js';
+import { listInputs } from '../../src/files/inputs.js';
+import { readInput } from '../../src/files/read-input.js';
+import { addCounts } from '../../src/market/counts.js';
 import { seededRandom } from '../../src/market/random.js';
+import { SymbolTable } from '../../src/market/symbols.js';
 import { formatTime } from '../../src/market/time.js';
 import { scratchFile } from '../support/files.js';
 import { read } from '../support/reading.js';
+import { ticksOf } from '../support/ticks.js';
 
 const NUMBERS = ['price', 'size', 'bid', 'bid_size', 'ask', 'ask_size'];
 const ODD_NUMBERS = [
@@ -53,18 +64,23 @@ function rowsWith(oddShare, length) {
   });
 }
 
-function arrowOf(rows) {
+function arrowOf(rows, { textType = () => new Utf8(), batchRows = rows.length } = {}) {
   const { timeUs: _, ...first } = rows[0];
   const data = BigInt64Array.from(rows, ({ timeUs }) => BigInt(timeUs) * 1000n + 999n);
   const columns = Object.keys(first).map((name) => [
     name,
     vectorFromArray(
       rows.map((row) => row[name]),
-      NUMBERS.includes(name) ? new Float64() : new Utf8(),
+      NUMBERS.includes(name) ? new Float64() : textType(),
     ),
   ]);
   const time = makeVector(makeData({ type: new TimestampNanosecond('UTC'), data }));
-  return scratchFile('ticks.arrow', tableToIPC(new Table({ time, ...Object.fromEntries(columns) }), 'file'));
+  const table = new Table({ time, ...Object.fromEntries(columns) });
+  const batches = Array.from(
+    { length: Math.ceil(rows.length / batchRows) },
+    (_, index) => table.slice(index * batchRows, (index + 1) * batchRows).batches,
+  );
+  return scratchFile('ticks.arrow', tableToIPC(new Table(batches.flat()), 'file'));
 }
 
 function csvOf(rows) {
@@ -85,4 +101,64 @@ test.each([
   expect(columns.ticks.length).toBeGreaterThan(0);
   expect(columns.ticks).toEqual(text.ticks);
   expect(columns.skipped).toEqual(text.skipped);
+});
+
+afterEach(() => vi.restoreAllMocks());
+
+/** Said to be large, a file goes to the device. */
+async function readAsLarge(path, options, batchTicks) {
+  const [input] = await listInputs([path], () => {});
+  const quiet = { onSource() {}, onDialect() {}, onTicks() {}, onListings() {}, onRead() {}, onNotice: expect.fail };
+  const reading = {
+    ...quiet,
+    label: 'file',
+    options,
+    symbols: new SymbolTable(),
+    blockBytes: 1 << 30,
+    threads: 1,
+    batchTicks,
+  };
+  const batches = [];
+  for await (const batch of readInput({ ...input, sizeBytes: 1 << 30 }, reading)) batches.push(batch);
+  return {
+    ticks: ticksOf(batches),
+    symbols: batches[0].symbols,
+    lengths: batches.map(({ length }) => length),
+    skipped: batches.reduce((all, { skipped }) => addCounts(all, skipped), {}),
+  };
+}
+
+/** It writes texts as views, and here a size as integers. */
+function byPolars(rows, compression) {
+  const frame = polars.readIPC(readFileSync(arrowOf(rows)));
+  const path = scratchFile('polars.arrow', '');
+  frame.withColumns(polars.col('size').cast(polars.Int64, false)).writeIPC(path, { compression });
+  return path;
+}
+
+test.each([
+  ['plain texts', (rows) => arrowOf(rows), {}],
+  ['small record batches', (rows) => arrowOf(rows, { batchRows: 1001 }), { quoteExchange: 'N', symbols: ['S1', 'é'] }],
+  ['large texts', (rows) => arrowOf(rows, { textType: () => new LargeUtf8() }), {}],
+  ['dictionaries', (rows) => arrowOf(rows, { textType: () => new Dictionary(new Utf8(), new Int16()) }), {}],
+  ["Polars' types", (rows) => byPolars(rows, 'uncompressed'), {}],
+  ["Polars' types, compressed", (rows) => byPolars(rows, 'lz4'), {}],
+])('the device reads Arrow with %s as JavaScript does', async (_, write, filters) => {
+  const rows = rowsWith(0.01, 15_015).map((row, index) => (index % 97 === 0 ? { ...row, condition: null } : row));
+  const [path, options] = [write(rows), { ...filters, skipBadRows: true }];
+  const complete = vi.spyOn(TableScanner.prototype, 'complete');
+  const onDevice = await readAsLarge(path, options, 5000);
+  const byHost = complete.mock.results.map(({ value }) => value.rowsReadByHost / value.rowCount);
+  expect(byHost).toHaveLength(3);
+  expect(Math.max(...byHost)).toBeLessThan(0.1);
+  expect(onDevice.ticks.length).toBeGreaterThan(0);
+  expect(onDevice).toEqual(await readAsLarge(path, { ...options, engine: 'cpu' }, 5000));
+});
+
+test('a bad value that the device meets has its row and column', async () => {
+  const rows = rowsWith(0, 9000);
+  rows[7777].bid_size = Number.POSITIVE_INFINITY;
+  await expect(readAsLarge(arrowOf(rows, { batchRows: 1001 }), {}, 4500)).rejects.toThrow(
+    'row 7778, column 10 (bid_size)',
+  );
 });

@@ -1,5 +1,6 @@
+import { SYMBOL } from '../../files/layouts/layout.js';
+import { TokenTable } from '../../files/scan/token-table.js';
 import { TimeScanner } from '../../files/text/time-scanner.js';
-import { TokenCache } from '../../files/text/token-cache.js';
 import { lettersLeaveNoQuote } from '../../market/conditions.js';
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN } from '../../market/decimal.js';
 import { symbolField, timeField } from '../../market/tick-objects.js';
@@ -24,7 +25,7 @@ const UNUSUAL = -1;
  * as fast as `JSON.parse`, to which it leaves the rest of the frame at the first thing that is in any way unusual.
  */
 export class AlpacaScanner {
-  private readonly symbols: TokenCache;
+  private readonly symbols: TokenTable;
   private readonly times = new TimeScanner(undefined);
   private readonly effectsByLetter: Uint8Array;
   // Of the message in hand.
@@ -35,9 +36,7 @@ export class AlpacaScanner {
     private readonly intake: Intake,
     private readonly idOf: (trade: Message) => number,
   ) {
-    this.symbols = new TokenCache((bytes, start, end) =>
-      intake.symbols.idOf(symbolField(bytes.toString('utf8', start, end))),
-    );
+    this.symbols = new TokenTable((_, text) => intake.symbols.idOf(symbolField(text)));
     const effectsOf = (letter: string, isTapeC: boolean): number =>
       (intake.conditions.excludesLetters(letter, isTapeC) ? SKIPS_TRADE : 0) |
       (lettersLeaveNoQuote(letter, isTapeC) ? LEAVES_NO_QUOTE : 0);
@@ -101,8 +100,8 @@ export class AlpacaScanner {
     const effects = tape === TAPE_C ? this.effects >> 1 : this.effects;
     if (type === TYPE_TRADE && effects & SKIPS_TRADE) this.intake.skip('sale-condition');
     else if (type === TYPE_QUOTE && effects & LEAVES_NO_QUOTE)
-      this.intake.addNoQuote(this.symbols.valueOf(frame, view, symbolStart, symbolEnd), this.times.timeUs);
-    else this.add(type, this.symbols.valueOf(frame, view, symbolStart, symbolEnd), exchange);
+      this.intake.addNoQuote(this.symbols.valueOf(SYMBOL, frame, view, symbolStart, symbolEnd), this.times.timeUs);
+    else this.add(type, this.symbols.valueOf(SYMBOL, frame, view, symbolStart, symbolEnd), exchange);
     return at + 2;
   }
 

@@ -1,8 +1,8 @@
-import type { DataType as ArrowType, Data } from 'apache-arrow';
+import type { DataType as ArrowType, Vector as ArrowVector, Data } from 'apache-arrow';
 import { US_PER_DAY, US_PER_MS } from '../../market/time.js';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
-import { arrow, batchesOfFile, batchesOfStream, recycle } from './arrow-batches.js';
+import { arrow, batchesOfFile, batchesOfStream } from './arrow-batches.js';
 import {
   bytesText,
   type Column,
@@ -10,8 +10,10 @@ import {
   dateColumn,
   doublesOf,
   float32Text,
+  type PackedTexts,
   type TimeUnit,
   timeColumn,
+  VIEW_WORDS,
 } from './column.js';
 import type { ColumnType } from './column-types.js';
 import type { Table } from './table.js';
@@ -27,15 +29,16 @@ export async function openArrow(source: ByteSource, path: string | undefined): P
     names: batches.schema.fields.map(({ name }) => name),
     types: batches.schema.fields.map(({ type }) => ({ name: String(type), holds: contentOf(type) })),
     metadata: batches.schema.metadata,
-    partCount: batches.count,
+    groupCount: batches.count,
     close: batches.close,
     zoneOf: async (position) => batches.schema.fields[position]?.type.timezone || undefined,
-    async *parts(positions, isWanted) {
-      for await (const batch of await batches.read(isWanted)) {
-        const { data, numRows: rowCount } = batch;
-        const columns = rowCount > 0 ? positions.map((position) => toColumn(data.children[position])) : [];
-        yield { columns, rowCount };
-        recycle(batch);
+    async *read(positions, isWanted, joinedRows = 0) {
+      for await (const { recordBatches, memory } of batches.read(isWanted, joinedRows)) {
+        const groups = recordBatches.map(({ data, numRows: rowCount }) => ({
+          columns: rowCount > 0 ? positions.map((position) => toColumn(data.children[position])) : [],
+          rowCount,
+        }));
+        yield { groups, memory };
       }
     },
   };
@@ -58,7 +61,11 @@ function contentOf(type: ArrowType): ColumnType['holds'] {
 
 function toColumn(data: Data): Column {
   const { type, values, length } = data;
-  const vector = new Vector([data]);
+  let vector: ArrowVector | undefined;
+  const valueAt = (row: number) => {
+    vector ??= new Vector([data]);
+    return vector.get(row);
+  };
   if (DataType.isTimestamp(type)) return toTimeColumn(data, TIME_UNITS[type.unit], type.timezone ? 0 : NEEDS_ZONE);
   // kdb+ and pandas keep the time of day as a duration.
   if (DataType.isTime(type) || DataType.isDuration(type))
@@ -72,25 +79,33 @@ function toColumn(data: Data): Column {
     return { text: (row) => (data.getValid(row) ? decimalText(words(row), type.scale) : ''), isNumber: true };
   }
   if (DataType.isFloat(type) && type.precision !== Precision.DOUBLE) {
-    return { text: (row) => (data.getValid(row) ? float32Text(vector.get(row)) : ''), isNumber: true };
+    return { text: (row) => (data.getValid(row) ? float32Text(valueAt(row)) : ''), isNumber: true };
   }
   if (DataType.isDictionary(type)) return toDictionaryColumn(data);
-  if (contentOf(type) === 'bytes') return { text: (row) => bytesText(vector.get(row)) };
-  const text = (row: number): string => String(vector.get(row) ?? '');
-  if (DataType.isUtf8(type) && data.nullCount === 0)
-    return { text, packed: { bytes: values, offsets: data.valueOffsets as Int32Array } };
-  if (!DataType.isFloat(type) && !DataType.isInt(type)) return { text };
-  const numbers = DataType.isFloat(type) ? values : doublesOf(length, (row) => Number(values[row]));
-  return {
-    text,
-    isNumber: true,
-    numbers: { values: numbers, validity: data.nullCount > 0 ? data.nullBitmap : undefined },
-  };
+  if (contentOf(type) === 'bytes') return { text: (row) => bytesText(valueAt(row)) };
+  const text = (row: number): string => String(valueAt(row) ?? '');
+  const validity = validityOf(data);
+  if (!DataType.isFloat(type) && !DataType.isInt(type)) return { text, texts: packedTexts(data), validity };
+  const isWide = values instanceof Float64Array || values instanceof BigInt64Array;
+  return { text, isNumber: true, numbers: isWide ? values : doublesOf(length, (row) => Number(values[row])), validity };
+}
+
+function validityOf({ nullCount, nullBitmap }: Data): Uint8Array | undefined {
+  return nullCount > 0 ? nullBitmap : undefined;
+}
+
+function packedTexts({ type, length: count, values, valueOffsets }: Data): PackedTexts | undefined {
+  const words = DataType.isUtf8(type) ? 1 : DataType.isLargeUtf8(type) ? 2 : DataType.isUtf8View(type) ? VIEW_WORDS : 0;
+  const entries = words === VIEW_WORDS ? values : valueOffsets;
+  if (words === 0 || values.length >= 2 ** 31 || entries.byteOffset % 4 !== 0) return undefined;
+  const index = new Int32Array(entries.buffer, entries.byteOffset, entries.byteLength >> 2);
+  const bytes = Buffer.from(values.buffer, values.byteOffset, values.length);
+  return { count, index, words, bytes, view: new DataView(values.buffer, values.byteOffset, values.length) };
 }
 
 /** The entries have a type of their own, and a stream may add to them in chunks. */
 function toDictionaryColumn(data: Data): Column {
-  const { values, dictionary, nullCount } = data;
+  const { values, dictionary } = data;
   const chunks = (dictionary?.data ?? []).map((chunk) => ({ length: chunk.length, column: toColumn(chunk) }));
   function text(row: number): string {
     if (!data.getValid(row)) return '';
@@ -101,8 +116,15 @@ function toDictionaryColumn(data: Data): Column {
     }
     throw new Error('a dictionary lacks an entry');
   }
-  const hasIds = nullCount === 0 && typeof values[0] === 'number';
-  return { text, isNumber: chunks[0]?.column.isNumber, ids: hasIds ? values : undefined };
+  const [{ column: first } = { column: undefined }, ...more] = chunks;
+  const isPacked = more.length === 0 && !first?.validity && !first?.ids && typeof values[0] === 'number';
+  return {
+    text,
+    isNumber: first?.isNumber,
+    texts: isPacked ? first?.texts : undefined,
+    ids: values,
+    validity: validityOf(data),
+  };
 }
 
 /** An integer of any width, with its lowest word first. The library prints only those of 128 bits rightly. */

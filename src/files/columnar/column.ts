@@ -5,15 +5,31 @@ export interface Column {
   text(row: number): string;
   /** Its texts are stored numbers, printed. */
   readonly isNumber?: boolean;
-  /** A blank is zero, or has a clear bit in `validity`. */
-  readonly numbers?: { readonly values: Float64Array; readonly validity?: Uint8Array };
+  /** A blank is zero or NaN, or has a clear bit in `validity`. */
+  readonly numbers?: Float64Array | BigInt64Array;
   /** Microseconds, where a blank is NaN; or counts of `unit`. `needs` is as in `TimeReading`. */
   readonly times?: { readonly values: Float64Array | BigInt64Array; readonly unit: TimeUnit; readonly needs: number };
-  /** Rows with one id have one text. */
-  readonly ids?: ArrayLike<number>;
-  /** UTF-8 texts end to end, and where each starts. */
-  readonly packed?: { readonly bytes: Uint8Array; readonly offsets: Int32Array };
+  /** One for each row, or else those that `ids` pick. */
+  readonly texts?: PackedTexts;
+  readonly ids?: Uint8Array | Uint16Array | Uint32Array | Int8Array | Int16Array | Int32Array;
+  /** For `numbers` and `texts`: a bit for each row, which is clear for a null. */
+  readonly validity?: Uint8Array;
 }
+
+/** UTF-8 texts as Arrow stores them. */
+export interface PackedTexts {
+  readonly count: number;
+  /** An entry of `words` for each text. It starts with an offset into `bytes`, unless it is a view. */
+  readonly index: Int32Array;
+  readonly words: number;
+  readonly bytes: Buffer;
+  /** Of the same bytes. */
+  readonly view: DataView;
+}
+
+/** A view is a text's length, and then the text itself if it has up to `VIEW_BYTES`. Its `bytes` are its index. */
+export const VIEW_WORDS = 4;
+export const VIEW_BYTES = 12;
 
 /** `Float64Array.from` takes several times as long. */
 export function doublesOf(length: number, valueAt: (row: number) => number): Float64Array {

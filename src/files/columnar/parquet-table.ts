@@ -48,8 +48,8 @@ export async function openParquet(source: ByteSource, path: string | undefined):
     types: elements.map(typeOf),
     metadata: entries,
     zoneOf: (position) => zoneOf(elements[position]),
-    partCount: metadata.row_groups.filter(({ num_rows }) => num_rows > 0).length,
-    async *parts(positions, isWanted) {
+    groupCount: metadata.row_groups.filter(({ num_rows }) => num_rows > 0).length,
+    async *read(positions, isWanted) {
       const used = positions.map((position) => elements[position]);
       const scan = await parquetScan({ file, metadata, compressors, parsers, columns: used.map(({ name }) => name) });
       for (const range of scan.ranges.filter((_, index) => isWanted(index))) {
@@ -59,7 +59,7 @@ export async function openParquet(source: ByteSource, path: string | undefined):
           const isWall = element.type === 'INT96' ? !(await zoneOf(element)) : !mayHaveZone(element);
           return toColumn(element, await scan.readColumn({ ...range, column: element.name }), isWall);
         });
-        yield { columns: await Promise.all(columns), rowCount };
+        yield { groups: [{ columns: await Promise.all(columns), rowCount }] };
       }
     },
   };
@@ -112,5 +112,5 @@ function toColumn(element: SchemaElement, values: ArrayLike<unknown>, isWallTime
   if (holds === 'bytes') return { text: (row) => bytesText(values[row] as Uint8Array | null) };
   if (holds !== 'number') return { text };
   if (type === 'FLOAT') return { text: (row) => text(row) && float32Text(values[row] as number), isNumber: true };
-  return { text, isNumber: true, numbers: { values: numbers(Number, 0) } };
+  return { text, isNumber: true, numbers: numbers(Number, 0) };
 }

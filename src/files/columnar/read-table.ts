@@ -1,58 +1,97 @@
 import { InputError, quoted } from '../../market/errors.js';
+import { returnBuffers } from '../../market/spare-buffers.js';
 import type { ByteSource } from '../byte-source.js';
 import { makeDialect } from '../layouts/dialect.js';
 import { TIME } from '../layouts/layout.js';
 import { HOW_TO_NAME_COLUMNS, type Mapping, mapByPosition, mapHeaders } from '../layouts/mapping.js';
-import { type FileBatch, type Reading, Renumberings } from '../reading.js';
-import { rowOfTick } from '../row-numbers.js';
-import { type ColumnBatch, ColumnReader, usedPositions } from './column-reader.js';
+import type { FileBatch, Reading } from '../reading.js';
+import { FileBatches, type Scanning } from '../scan/file-batches.js';
+import { BYTES_BEFORE_HELP, DEVICE_BLOCKS, mayUseDevice, ScanDevice } from '../scan/scan-device.js';
 import { typeProblem } from './column-types.js';
+import { DeviceArrowScanner } from './device-arrow-scanner.js';
 import { storedZone } from './stored-format.js';
-import { openTable, type Part, type Table, type TableFormat } from './table.js';
-import { TableCrew } from './table-crew.js';
+import {
+  blocksOf,
+  openTable,
+  type RowGroup,
+  type Stretch,
+  type Table,
+  type TableBlock,
+  type TableFormat,
+} from './table.js';
+import { TableScanner, usedPositions } from './table-scanner.js';
+import { TableThreads } from './table-threads.js';
 
 const SAMPLE_ROWS = 256;
-const NO_ROWS: Part = { columns: [], rowCount: 0 };
+/** JavaScript scans fewer in less time than a launch takes. */
+const LEAST_DEVICE_ROWS = 4096;
 
-/** An Arrow or Parquet file. Of a large one, this thread reads the first part, and other threads the rest. */
+/** An Arrow or Parquet file. A large one goes to the device if it is Arrow and the kernel suits it, and else to threads. */
 export async function* readTable(
   format: TableFormat,
   source: ByteSource,
   path: string | undefined,
   reading: Reading,
 ): AsyncGenerator<FileBatch> {
-  const crew = path === undefined ? undefined : TableCrew.hire(format, path, reading);
+  // The device or the threads start first, so that they load their code while this thread does.
+  const wantsDevice = format === 'Arrow' && mayUseDevice(reading) && (reading.sizeBytes ?? 0) >= BYTES_BEFORE_HELP;
+  const opening = wantsDevice ? openDevice(reading) : undefined;
+  let threads = wantsDevice ? undefined : await TableThreads.start(format, path, reading);
   let table: Table | undefined;
   try {
     table = await openTable(format, source, path);
-    const helpers = crew?.suits(table) ? crew : undefined;
-    if (!helpers) crew?.close();
     // The source counts only the bytes that it reads itself.
-    const partBytes = path !== undefined && table.partCount ? (reading.sizeBytes ?? 0) / table.partCount : 0;
-    yield* new TableReader(table, reading, partBytes).batches(helpers);
+    const groupBytes = path !== undefined && table.groupCount ? (reading.sizeBytes ?? 0) / table.groupCount : 0;
+    const reader = new TableReader(table, reading, groupBytes);
+    const { scanner, first, rest } = await reader.start(wantsDevice || !threads?.suits(table));
+    const batches = new FileBatches(scanner.dialect, reading, 'row');
+    // A file with no rows is still announced, and gives one empty batch.
+    if (!first) return yield batches.batchOf(scanner, scanner.scan({ ranges: [], rowCount: 0 }));
+
+    const device = DeviceArrowScanner.suits(scanner, firstGroup(first).columns) ? await opening : undefined;
+    const onDevice = device && new DeviceArrowScanner(device, scanner);
+    if (onDevice) scanner.learn(firstGroup(first));
+    if (wantsDevice && !onDevice?.isUseful) threads = await TableThreads.start(format, path, reading);
+    if (!threads?.suits(table)) {
+      threads?.close();
+      return yield* reader.scan(batches, scanner, [[first], rest], onDevice);
+    }
+    await rest.return(undefined);
+    yield* reader.scan(batches, scanner, [[first]]);
+    for await (const [thread, blocks] of threads.groups(scanner.dialect, reader.groupsRead)) {
+      for (const scanned of blocks) yield batches.batchOf(thread, scanned);
+      reader.finish(1);
+    }
+    yield* reader.scan(batches, scanner, [reader.stretches(true)]);
   } catch (error) {
     throw damaged(reading.label, format, error);
   } finally {
-    crew?.close();
+    threads?.close();
+    void opening?.then((device) => device?.close());
     await table?.close?.();
   }
 }
 
+async function openDevice(reading: Reading): Promise<ScanDevice | undefined> {
+  const device = await ScanDevice.open(reading);
+  if (device) await DeviceArrowScanner.build(device);
+  return device;
+}
+
+function firstGroup({ groups }: Stretch): RowGroup {
+  return groups.find(({ rowCount }) => rowCount > 0) ?? { columns: [], rowCount: 0 };
+}
+
 class TableReader {
+  groupsRead = 0;
   private readonly mapping: Mapping;
   private readonly zone: string | undefined;
-  /** Of the time column's type. */
-  private timeZone: string | undefined;
   private readonly used: readonly number[];
-  private readonly renumberings: Renumberings;
-  private reader: ColumnReader | undefined;
-  private partsRead = 0;
-  private rowsRead = 0;
 
   constructor(
     private readonly table: Table,
     private readonly reading: Reading,
-    private readonly partBytes: number,
+    private readonly groupBytes: number,
   ) {
     const { names, metadata } = table;
     this.zone = storedZone(metadata, reading.label);
@@ -61,7 +100,6 @@ class TableReader {
       throw new InputError(`${reading.label} has the columns ${names.join(', ')}; ${HOW_TO_NAME_COLUMNS}.`);
     }
     this.mapping = mapping;
-    this.renumberings = new Renumberings(reading.symbols);
     this.used = usedPositions(mapping.roles);
     for (const position of this.used) {
       const problem = typeProblem(mapping.roles[position], table.types[position]);
@@ -70,68 +108,68 @@ class TableReader {
     }
   }
 
-  async *batches(crew: TableCrew | undefined): AsyncGenerator<FileBatch> {
-    const { partCount = 0 } = this.table;
-    if (this.zone === undefined) this.timeZone = await this.table.zoneOf(this.mapping.roles.indexOf(TIME));
-    // The first part with rows settles the dialect.
-    for (let first = 0; crew && !this.reader && first < partCount; first++)
-      yield* this.readHere((index) => index === first);
-    if (crew && this.reader) {
-      for await (const [thread, part] of crew.parts(this.reader.dialect, this.partsRead, partCount)) {
-        for (const batch of part.batches) yield this.renumbered(thread, batch, batch.symbols);
-        this.count(part);
-      }
-    }
-    // The threads stop at a part with a fault. Reading that one here gives the error its row number.
-    const first = this.partsRead;
-    yield* this.readHere((index) => index >= first);
-    // A file with no rows is still announced, and gives one empty batch.
-    if (!this.reader) yield* this.ticksOf(NO_ROWS);
-  }
-
-  private async *readHere(isWanted: (index: number) => boolean): AsyncGenerator<FileBatch> {
-    for await (const part of this.table.parts(this.used, isWanted)) {
-      if (part.rowCount > 0) yield* this.ticksOf(part);
-      this.count(part);
-    }
-  }
-
-  private *ticksOf(part: Part): Generator<FileBatch> {
-    this.reader ??= this.start(part);
-    for (const batch of this.reader.read(part, this.rowsRead))
-      yield this.renumbered(this.reader, batch, batch.symbols.slice(this.renumberings.of(this.reader).count));
-  }
-
-  private start({ columns, rowCount }: Part): ColumnReader {
-    const { label, options, onSource, onDialect } = this.reading;
+  /** Reads up to the first rows, which settle the dialect. */
+  async start(
+    joinsGroups: boolean,
+  ): Promise<{ scanner: TableScanner; first?: Stretch; rest: AsyncGenerator<Stretch> }> {
+    const { table, mapping, used, zone: storedZone, reading } = this;
+    const timeZone = storedZone === undefined ? await table.zoneOf(mapping.roles.indexOf(TIME)) : undefined;
+    const rest = this.stretches(joinsGroups);
+    const first: Stretch | undefined = (await rest.next()).value;
+    const { columns, rowCount } = firstGroup(first ?? { groups: [] });
     const sample = Array.from({ length: Math.min(rowCount, SAMPLE_ROWS) }, (_, row) =>
-      this.table.names.map((_, position) => columns[this.used.indexOf(position)]?.text(row) ?? ''),
+      table.names.map((_, position) => columns[used.indexOf(position)]?.text(row) ?? ''),
     );
-    const times = columns[this.used.indexOf(this.mapping.roles.indexOf(TIME))]?.times;
-    const timeTraits = times && { needs: times.needs, zone: this.timeZone };
-    const dialect = makeDialect(this.mapping, { label, sample, storedZone: this.zone, timeTraits }, options);
-    onSource(dialect.source);
-    onDialect(dialect);
-    return new ColumnReader(dialect);
+    const times = columns[used.indexOf(mapping.roles.indexOf(TIME))]?.times;
+    const timeTraits = times && { needs: times.needs, zone: timeZone };
+    const dialect = makeDialect(mapping, { label: reading.label, sample, storedZone, timeTraits }, reading.options);
+    reading.onSource(dialect.source);
+    reading.onDialect(dialect);
+    return { scanner: new TableScanner(dialect), first, rest };
   }
 
-  private renumbered(
-    reader: object,
-    { listings, firstRow, rowMarks, ...batch }: ColumnBatch,
-    newSymbols: readonly string[],
-  ): FileBatch {
-    this.reading.onListings(listings, this.reading.label);
-    this.renumberings.of(reader).apply(batch, newSymbols);
-    const { dialect } = this.reader as ColumnReader;
-    const rowsBefore = this.rowsRead + firstRow;
-    const placeOf = (tick: number): number => rowsBefore + rowOfTick(rowMarks, tick) + 1;
-    return { ...batch, symbols: this.reading.symbols.names, origin: { dialect, unit: 'row', placeOf } };
+  /** Those that have rows, from where the reading stands. */
+  async *stretches(joinsGroups: boolean): AsyncGenerator<Stretch> {
+    const { table, groupsRead: first, reading } = this;
+    for await (const stretch of table.read(
+      this.used,
+      (index) => index >= first,
+      joinsGroups ? reading.batchTicks : 0,
+    )) {
+      if (firstGroup(stretch).rowCount > 0) yield stretch;
+      else this.finish(stretch.groups.length);
+    }
   }
 
-  private count({ rowCount }: Omit<Part, 'columns'>): void {
-    this.partsRead++;
-    this.rowsRead += rowCount;
-    this.reading.onRead(this.partBytes);
+  finish(groupCount: number, memory?: Uint8Array): void {
+    if (memory) returnBuffers([memory]);
+    this.groupsRead += groupCount;
+    this.reading.onRead(groupCount * this.groupBytes);
+  }
+
+  scan(
+    batches: FileBatches,
+    scanner: TableScanner,
+    sources: readonly (Iterable<Stretch> | AsyncIterable<Stretch>)[],
+    onDevice?: DeviceArrowScanner,
+  ): AsyncGenerator<FileBatch> {
+    const { batchTicks } = this.reading;
+    async function* blocks(): AsyncGenerator<[block: TableBlock, ending: Stretch | undefined]> {
+      for (const source of sources)
+        for await (const stretch of source) {
+          const cut = blocksOf(stretch, batchTicks);
+          for (const block of cut) yield [block, block === cut.at(-1) ? stretch : undefined];
+        }
+    }
+    const start = ([block, ending]: [TableBlock, Stretch | undefined]): Scanning => {
+      const started = block.rowCount >= LEAST_DEVICE_ROWS && onDevice?.isUseful ? onDevice.start(block) : undefined;
+      return {
+        scanner,
+        result: started ?? (() => scanner.scan(block)),
+        release: () => ending && this.finish(ending.groups.length, ending.memory),
+      };
+    };
+    return batches.of(blocks(), start, () => (onDevice?.isUseful ? DEVICE_BLOCKS : 0));
   }
 }
 

@@ -1,31 +1,48 @@
-import { on } from 'node:events';
-import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { returnBuffers } from '../../market/spare-buffers.js';
+import { answerCalls, transfer } from '../../support/worker.js';
 import { ByteSource } from '../byte-source.js';
-import { ColumnReader } from './column-reader.js';
-import { openTable } from './table.js';
-import type { Assignment, ReadPart } from './table-crew.js';
+import type { Dialect } from '../layouts/dialect.js';
+import type { Scanned } from '../scan/scanner.js';
+import { blocksOf, openTable, type Table, type TableFormat } from './table.js';
+import { TableScanner } from './table-scanner.js';
 
-const port = parentPort as MessagePort;
-const messages = on(port, 'message');
-const { format, path } = workerData;
-const source = await ByteSource.ofFile(path, () => {});
-const table = await openTable(format, source, path).finally(source.close);
-const [{ dialect, first, stride }]: Assignment[] = (await messages.next()).value;
-const reader = new ColumnReader(dialect);
-let knownSymbols = 0;
+let opening: Promise<Table>;
+let groups: AsyncGenerator<Scanned[]>;
 
-for await (const part of table.parts(reader.used, (index) => index >= first && (index - first) % stride === 0)) {
-  const batches = Array.from(reader.read(part, 0), (batch) => {
-    const symbols = batch.symbols.slice(knownSymbols);
-    knownSymbols += symbols.length;
-    return { ...batch, symbols };
-  });
-  await messages.next();
-  const reply: ReadPart = { rowCount: part.rowCount, batches };
-  port.postMessage(
-    reply,
-    batches.map(({ timeUs }) => timeUs.buffer as ArrayBuffer),
-  );
+async function* scanGroups(dialect: Dialect, first: number, stride: number, batchTicks?: number): typeof groups {
+  const scanner = new TableScanner(dialect);
+  for await (const stretch of (await opening).read(
+    scanner.used,
+    (index) => index >= first && (index - first) % stride === 0,
+  )) {
+    const scanned = blocksOf(stretch, batchTicks).map((block) => scanner.scan(block));
+    if (stretch.memory) returnBuffers([stretch.memory]);
+    yield scanned;
+  }
 }
-await table.close?.();
-port.close();
+
+const calls = {
+  async open(format: TableFormat, path: string): Promise<void> {
+    opening = ByteSource.ofFile(path, () => {}).then((source) => openTable(format, source, path).finally(source.close));
+    await opening;
+  },
+  /** From `first` on, every `stride`th row group is this thread's. */
+  start(dialect: Dialect, first: number, stride: number, batchTicks?: number): void {
+    groups = scanGroups(dialect, first, stride, batchTicks);
+  },
+  /** The blocks of its next row group. */
+  async scanNext(): Promise<Scanned[] | undefined> {
+    const blocks: Scanned[] | undefined = (await groups.next()).value;
+    return (
+      blocks &&
+      transfer(
+        blocks,
+        blocks.map(({ columns }) => columns.timeUs.buffer as ArrayBuffer),
+      )
+    );
+  },
+};
+
+export type TableWorker = typeof calls;
+
+answerCalls(calls);

@@ -4,10 +4,32 @@ import type { ColumnType } from './column-types.js';
 
 export type TableFormat = 'Arrow' | 'Parquet';
 
-/** A record batch, or a row group. */
-export interface Part {
+/** Parquet's row group, or Arrow's record batch. */
+export interface RowGroup {
   readonly columns: readonly Column[];
   readonly rowCount: number;
+}
+
+/** Row groups that were read together. */
+export interface Stretch {
+  readonly groups: readonly RowGroup[];
+  /** Borrowed bytes of the file, in which the columns' arrays may lie. */
+  readonly memory?: Uint8Array;
+}
+
+/** Some rows of a group, and the number of the first within its block. */
+export interface RowRange {
+  readonly columns: readonly Column[];
+  readonly start: number;
+  readonly end: number;
+  readonly firstRow: number;
+}
+
+/** The rows that make one batch. */
+export interface TableBlock {
+  readonly ranges: readonly RowRange[];
+  readonly rowCount: number;
+  readonly memory?: Uint8Array;
 }
 
 /** An open Arrow or Parquet file. */
@@ -15,17 +37,42 @@ export interface Table {
   readonly names: readonly string[];
   readonly types: readonly ColumnType[];
   readonly metadata: ReadonlyMap<string, string | undefined>;
-  /** Undefined where the parts can be read only once, and in order. */
-  readonly partCount: number | undefined;
+  /** Undefined where the row groups can be read only once, and in order. */
+  readonly groupCount: number | undefined;
   /** The zone that a column's type names, if it holds times. */
   zoneOf(position: number): Promise<string | undefined>;
-  /** The columns at `positions`, of the parts that `isWanted` picks. A part is valid until the next. */
-  parts(positions: readonly number[], isWanted: (index: number) => boolean): AsyncGenerator<Part>;
+  /** The columns at `positions`, of the groups that `isWanted` picks. Small ones may be read together, up to about `joinedRows`. */
+  read(
+    positions: readonly number[],
+    isWanted: (index: number) => boolean,
+    joinedRows?: number,
+  ): AsyncGenerator<Stretch>;
   close?(): Promise<void>;
 }
+
+const DEFAULT_BLOCK_ROWS = 65_536;
 
 export async function openTable(format: TableFormat, source: ByteSource, path: string | undefined): Promise<Table> {
   return format === 'Arrow'
     ? (await import('./arrow-table.js')).openArrow(source, path)
     : (await import('./parquet-table.js')).openParquet(source, path);
+}
+
+/** A stretch's rows, in one block unless they are far more than `batchTicks`. */
+export function blocksOf({ groups, memory }: Stretch, batchTicks?: number): TableBlock[] {
+  const total = groups.reduce((sum, { rowCount }) => sum + rowCount, 0);
+  const blockRows = batchTicks ? Math.ceil(total / Math.max(1, Math.round(total / batchTicks))) : DEFAULT_BLOCK_ROWS;
+  const blocks: { ranges: RowRange[]; rowCount: number; memory?: Uint8Array }[] = [];
+  for (const { columns, rowCount } of groups) {
+    for (let start = 0; start < rowCount; ) {
+      if ((blocks.at(-1)?.rowCount ?? blockRows) >= blockRows) blocks.push({ ranges: [], rowCount: 0, memory });
+      const block = blocks[blocks.length - 1];
+      // A range starts at a whole byte of its columns' validity.
+      const end = Math.min(rowCount, start + 8 * Math.ceil((blockRows - block.rowCount) / 8));
+      block.ranges.push({ columns, start, end, firstRow: block.rowCount });
+      block.rowCount += end - start;
+      start = end;
+    }
+  }
+  return blocks;
 }

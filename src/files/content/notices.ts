@@ -19,7 +19,9 @@ export class ContentNotices {
   addBatch({ length, kind, skipped }: TickBatch): void {
     if (!this.hasSaleConditions) return;
     this.skippedTrades += skipped['sale-condition'] ?? 0;
-    for (let tick = 0; tick < length; tick++) if (kind[tick] === TRADE) this.keptTrades++;
+    let trades = 0;
+    for (let tick = 0; tick < length; tick++) trades += Number(kind[tick] === TRADE);
+    this.keptTrades += trades;
   }
 
   list(): string[] {

@@ -33,7 +33,7 @@ import { NEEDS_DATE, NEEDS_ZONE, readDate, readTime } from './times.js';
 /** The position in `values` of what the time lacks; see `TimeReading`. */
 export const TIME_NEEDS = ROLES.length;
 
-const FILTERED_OUT = -1;
+export const FILTERED_OUT = -1;
 const OTHER_TYPE = 3;
 const TYPE_BY_CONTENT = 4;
 

@@ -40,9 +40,6 @@ export const MARKET = 15;
 /** A column that is not read. */
 export const UNUSED = -1;
 
-/** The kind that a fast reader gives a row that is anything but a plain tick. */
-export const FOR_HOST = 3;
-
 export function isDecimalRole(role: number): boolean {
   return role >= PRICE && role <= ASK_SIZE;
 }

@@ -1,12 +1,12 @@
 import { quoted } from '../../market/errors.js';
 import type { TickColumns } from '../../market/ticks.js';
-import { FOR_HOST } from './layout.js';
+import { needsHost } from '../scan/verdicts.js';
 
 /** A symbol's name, and the market in which a file has it. */
 export type Listing = readonly [symbol: string, market: string];
 
-/** The id of the file's first market. The fast readers take no row of another. */
-const FIRST_MARKET = 0;
+/** The id of the file's first market. The kernels take no row of another. */
+export const FIRST_MARKET = 0;
 
 /** Keeps the market of each symbol that one reader meets, since spot and futures often share a name. */
 export class Markets {
@@ -14,6 +14,7 @@ export class Markets {
   private readonly ids: Map<string, number>;
   private readonly idBySymbol: number[] = [];
   private readonly listings: Listing[] = [];
+  private symbolsInFirst = 0;
 
   constructor(
     firstMarket: string,
@@ -36,14 +37,17 @@ export class Markets {
     if (earlierId !== undefined)
       return `${quoted(symbol)} is marked ${quoted(market)} here and ${quoted(this.names[earlierId])} above, so two instruments would be averaged; split the file by that mark, and run each part by itself`;
     this.idBySymbol[symbolId] = marketId;
+    if (marketId === FIRST_MARKET) this.symbolsInFirst++;
     this.listings.push([symbol, market]);
     return undefined;
   }
 
-  /** Whether a fast reader's ticks would tell `add` nothing new. */
-  knowsAll({ kind, symbolId }: TickColumns, length: number): boolean {
-    for (let tick = 0; tick < length; tick++) {
-      if (kind[tick] !== FOR_HOST && this.idBySymbol[symbolId[tick]] !== FIRST_MARKET) return false;
+  /** Whether the rows that a kernel has read would tell `add` nothing new. */
+  knowsAll({ length, kind, symbolId }: TickColumns): boolean {
+    if (this.symbolsInFirst === this.symbols.length) return true;
+    for (let row = 0; row < length; row++) {
+      const id = symbolId[row];
+      if (!needsHost(kind[row]) && id < this.symbols.length && this.idBySymbol[id] !== FIRST_MARKET) return false;
     }
     return true;
   }

@@ -55,7 +55,8 @@ export async function* readMerged(
     const open: MergeFile['open'] = (openFiles) => {
       const blockBytes = Math.min(shared.blockBytes, Math.floor(BLOCK_BUDGET_BYTES / openFiles));
       const threads = Math.floor(shared.threads / openFiles);
-      return kept?.values() ?? readInput(input, { ...shared, label, blockBytes, threads, onSource() {}, onTicks() {} });
+      const reading = { ...shared, label, blockBytes, batchTicks: undefined, threads, onSource() {}, onTicks() {} };
+      return kept?.values() ?? readInput(input, reading);
     };
     if (survey.tickCount > 0) files.push({ label, index, survey, open });
     else addCounts(skippedInEmptyFiles, skipped);

@@ -1,4 +1,5 @@
 import type { ByteSource } from '../byte-source.js';
+import { SPARE_BYTES } from '../scan/scan-device.js';
 import { MAX_LINE_BYTES } from './fields.js';
 import type { TextDialect } from './text-dialect.js';
 
@@ -12,35 +13,48 @@ export interface Block {
 }
 
 export const MIN_BLOCK_BYTES = 2 * MAX_LINE_BYTES;
-const SPARE_BYTES = 128;
 
-/**
- * Cuts a file into blocks at line ends, and returns what was left over if the bytes ended early.
- * A block's memory is used again after `reuseAfter` more blocks.
- */
-export async function* readBlocks(
-  source: ByteSource,
-  dialect: TextDialect,
-  blockBytes: number,
-  reuseAfter: number,
-): AsyncGenerator<Block, string> {
-  const newline = dialect.newline.charCodeAt(0);
-  const ring: Buffer<SharedArrayBuffer>[] = [];
-  let carried: Buffer = Buffer.alloc(0);
-  for (let count = 0; ; count++) {
-    ring[count % reuseAfter] ??= Buffer.from(new SharedArrayBuffer(blockBytes + SPARE_BYTES));
-    const bytes = ring[count % reuseAfter];
-    const carriedLength = carried.copy(bytes);
-    const length = carriedLength + (await source.fill(bytes.subarray(carriedLength, blockBytes)));
-    const start = count === 0 ? dialect.leadingBytes : 0;
-    const end = Math.max(start, bytes.subarray(0, length).lastIndexOf(newline) + 1);
-    carried = bytes.subarray(end, length);
+/** Cuts a file into blocks at line ends. */
+export class BlockReader {
+  /** What followed the last whole line, if the bytes ended early. */
+  leftOver = '';
+  private readonly spare: SharedArrayBuffer[] = [];
 
-    // A line past the limit goes to the scanner too, which refuses it with its number.
-    const unterminated =
-      carried.length > MAX_LINE_BYTES || (length < blockBytes && carried.length > 0 && !source.failure);
-    if (unterminated) bytes[length] = newline;
-    yield { memory: bytes.buffer, start, end: unterminated ? length + 1 : end, unterminated };
-    if (length < blockBytes) return carried.toString();
+  constructor(
+    private readonly source: ByteSource,
+    private readonly dialect: TextDialect,
+    private blockBytes: number,
+  ) {}
+
+  async *blocks(): AsyncGenerator<Block> {
+    const { source, dialect } = this;
+    const newline = dialect.newline.charCodeAt(0);
+    let carried: Buffer = Buffer.alloc(0);
+    for (let start = dialect.leadingBytes; ; start = 0) {
+      const { blockBytes } = this;
+      const memory = this.spare.pop() ?? new SharedArrayBuffer(blockBytes + SPARE_BYTES);
+      const bytes = Buffer.from(memory);
+      const carriedLength = carried.copy(bytes);
+      const length = carriedLength + (await source.fill(bytes.subarray(carriedLength, blockBytes)));
+      const end = Math.max(start, bytes.subarray(0, length).lastIndexOf(newline) + 1);
+      carried = bytes.subarray(end, length);
+
+      // A line past the limit goes to the scanner too, which refuses it with its number.
+      const unterminated =
+        carried.length > MAX_LINE_BYTES || (length < blockBytes && carried.length > 0 && !source.failure);
+      if (unterminated) bytes[length] = newline;
+      if (length < blockBytes) this.leftOver = carried.toString();
+      yield { memory, start, end: unterminated ? length + 1 : end, unterminated };
+      if (length < blockBytes) return;
+    }
+  }
+
+  /** Nothing may read the block afterwards. */
+  recycle({ memory }: Block): void {
+    this.spare.push(memory);
+  }
+
+  shrinkTo(blockBytes: number): void {
+    this.blockBytes = Math.min(this.blockBytes, Math.max(MIN_BLOCK_BYTES, blockBytes));
   }
 }

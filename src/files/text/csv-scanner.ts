@@ -29,7 +29,7 @@ export class CsvScanner extends LineScanner {
       if (role !== UNUSED) assembler.values[role] = assembler.read(role, fields[column] ?? '');
     });
     this.column = -1;
-    assembler.addRow();
+    this.addRow();
   }
 
   /** People and spreadsheets leave out the blank fields that end a row, such as a trade's bid and ask. */

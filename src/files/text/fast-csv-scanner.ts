@@ -1,18 +1,16 @@
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN } from '../../market/decimal.js';
 import { InputError } from '../../market/errors.js';
-import type { TickColumns } from '../../market/ticks.js';
 import { TIME_NEEDS } from '../layouts/assembler.js';
-import { ASK, ASK_SIZE, BID, FOR_HOST, PRICE, ROLES, TIME, UNUSED } from '../layouts/layout.js';
+import { ASK, ASK_SIZE, BID, PRICE, ROLES, SYMBOL, TIME, UNUSED } from '../layouts/layout.js';
+import { SPARE_BYTES } from '../scan/scan-device.js';
 import type { Block } from './blocks.js';
 import { CsvScanner } from './csv-scanner.js';
 import { MAX_LINE_BYTES, splitFields } from './fields.js';
-import type { Scanned } from './line-scanner.js';
 import { TimeScanner } from './time-scanner.js';
-import { TokenCache } from './token-cache.js';
 
 const [QUOTE_MARK, HASH, SPACE, RETURN, ZERO] = [...'"# \r0'].map((character) => character.charCodeAt(0));
 const UNUSUAL = -1;
-const LEARNING_BYTES = 1 << 18;
+const LEARNING_BYTES = 1 << 14;
 
 /**
  * Bytes to exact decimal columns, with no strings in between. A field that it cannot read goes through a
@@ -31,59 +29,37 @@ export class FastCsvScanner extends CsvScanner {
     Number(byte === this.separator || byte === this.newline || byte === RETURN),
   );
   private readonly times = new TimeScanner(this.dialect.timeFormat);
-  readonly tokens = ROLES.map(
-    (_, role) => new TokenCache((bytes, start, end) => this.readField(role, bytes, start, end)),
-  );
-  /** What each role holds where the file has no column for it. */
-  readonly absentValues = this.assembler.values.slice(0, ROLES.length);
-  /** In the last call of `complete`. */
-  linesLeftToHost = 0;
   private lineStart = 0;
 
-  /** Meets the symbols and other words of a block's first lines, and returns the lines per byte. It gives no ticks. */
-  learn({ memory, start, end }: Block): number {
-    this.lines = 0;
-    const stop = this.scanUsualLines(Buffer.from(memory), start, Math.min(end, start + LEARNING_BYTES));
+  /** Meets the words of the file's first lines, so that the kernel knows them. It gives no ticks. */
+  learn(head: Buffer): void {
+    const { leadingBytes: start } = this.dialect;
+    const end = head.lastIndexOf(this.newline, start + LEARNING_BYTES) + 1;
+    const block = { memory: new SharedArrayBuffer(end + SPARE_BYTES), start, end, unterminated: false };
+    head.copy(this.viewsOf(block).bytes, 0, 0, end);
+    this.scanUsualLines(block, start, end);
     this.assembler.builder.take();
-    this.lineNumbers.take();
-    return this.lines / Math.max(1, stop - start);
   }
 
-  /** Takes what a `DeviceParser` made of a block, and reads the lines that it left. */
-  complete(block: Block, parsed: TickColumns): Scanned {
-    this.linesLeftToHost = 0;
-    if (this.assembler.markets?.knowsAll(parsed, parsed.length) === false) return this.scan(block);
-    this.lines = parsed.length;
-    if (!parsed.kind.includes(FOR_HOST)) return { ...this.result(undefined), columns: parsed };
-
-    const bytes = Buffer.from(block.memory);
-    for (let line = 0; line < parsed.length; line++) {
-      if (parsed.kind[line] !== FOR_HOST) {
-        this.lineNumbers.note(this.assembler.builder.length, line);
-        this.assembler.builder.addFrom(parsed, line, parsed.symbolId[line]);
-        continue;
-      }
-      // Such a line has its offset in place of a symbol.
-      const start = block.start + parsed.symbolId[line];
-      this.linesLeftToHost++;
-      this.lines = line;
-      const problem = this.scanLines(bytes, start, start + 1, block);
-      if (problem) return this.result(problem);
-    }
-    this.lines = parsed.length;
-    return this.result(undefined);
+  /** The place is that of the symbol's field. */
+  protected override scanSymbol(block: Block, place: number): number {
+    const { bytes, view } = this.viewsOf(block);
+    return this.tokens.valueOf(SYMBOL, bytes, view, block.start + place, this.fieldEnd(bytes, block.start + place));
   }
 
-  protected override scanUsualLines(bytes: Buffer, start: number, end: number): number {
-    const view = new DataView(bytes.buffer);
+  protected override readToken(role: number, field: string): number {
+    return this.assembler.read(role, splitFields(field, this.dialect.separator as string)[0]);
+  }
+
+  protected override scanUsualLines(block: Block, start: number, end: number): number {
+    const { bytes, view } = this.viewsOf(block);
     this.lineStart = start;
     try {
       while (this.lineStart < end) {
         const next = this.scanLine(bytes, view, this.lineStart);
         if (next === UNUSUAL || next - this.lineStart > MAX_LINE_BYTES) break;
-        this.lineNumbers.note(this.assembler.builder.length, this.lines);
-        this.assembler.addRow();
-        this.lines++;
+        this.addRow();
+        this.row++;
         this.lineStart = next;
       }
     } catch (error) {
@@ -128,7 +104,7 @@ export class FastCsvScanner extends CsvScanner {
       } else if (role === TIME) position = this.scanTime(bytes, view, start);
       else {
         position = this.fieldEnd(bytes, start);
-        values[role] = this.tokens[role].valueOf(bytes, view, start, position);
+        values[role] = this.tokens.valueOf(role, bytes, view, start, position);
       }
     }
     if (bytes[position] === RETURN && this.newline !== RETURN) position++;
@@ -173,10 +149,7 @@ export class FastCsvScanner extends CsvScanner {
   }
 
   private readField(role: number, bytes: Buffer, start: number, end: number): number {
-    return this.assembler.read(
-      role,
-      splitFields(bytes.toString('utf8', start, end), this.dialect.separator as string)[0],
-    );
+    return this.readToken(role, bytes.toString('utf8', start, end));
   }
 
   /** Where commas are both, a decimal comma can stand only inside quotes. */

@@ -21,7 +21,7 @@ export class JsonScanner extends LineScanner {
       assembler.values[role] = assembler.read(role, text, typeof value === 'number');
     });
     this.column = -1;
-    assembler.addRow();
+    this.addRow();
   }
 
   /** The columns come from the first lines, so a price or size that first appears later would go unread. */

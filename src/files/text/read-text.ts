@@ -1,65 +1,111 @@
 import { InputError } from '../../market/errors.js';
+import type { WorkerThread } from '../../support/worker.js';
 import type { ByteSource } from '../byte-source.js';
-import { columnPlace, rowError } from '../layouts/assembler.js';
-import { type FileBatch, type Reading, Renumberings } from '../reading.js';
-import { rowOfTick } from '../row-numbers.js';
+import type { FileBatch, Reading } from '../reading.js';
+import { FileBatches, type Scanning } from '../scan/file-batches.js';
+import { BYTES_BEFORE_HELP, DEVICE_BLOCKS, MAX_BLOCK_BYTES, mayUseDevice, ScanDevice } from '../scan/scan-device.js';
 import { reasonOf } from '../system-errors.js';
-import { MIN_BLOCK_BYTES, readBlocks } from './blocks.js';
-import { type Job, ScanCrew } from './scan-crew.js';
+import { type Block, BlockReader, MIN_BLOCK_BYTES } from './blocks.js';
+import { DeviceCsvScanner } from './device-csv-scanner.js';
+import { FastCsvScanner } from './fast-csv-scanner.js';
+import type { LineScanner } from './line-scanner.js';
+import type { ScanWorker } from './scan-worker.js';
+import { createScanner } from './scanners.js';
 import { findTextDialect } from './text-dialect.js';
 
-/** CSV or JSON Lines. Blocks are scanned side by side, and come out in the file's order. */
-export async function* readText(source: ByteSource, reading: Reading): AsyncGenerator<FileBatch> {
-  if (source.failure && !source.head.includes('\n')) throw endedEarly(reading.label, 1, 1, source.failure);
-  const dialect = findTextDialect(source.head, reading.label, reading.options);
-  reading.onSource(dialect.source);
-  reading.onDialect(dialect);
-  const blockBytes = Math.max(MIN_BLOCK_BYTES, reading.blockBytes);
-  const crew = new ScanCrew(dialect, reading, blockBytes);
-  const blocks = readBlocks(source, dialect, blockBytes, crew.maxDepth + 2);
-  const renumberings = new Renumberings(reading.symbols);
-  const jobs: Job[] = [];
-  let linesRead = dialect.leadingLines;
+const BLOCKS_PER_THREAD = 2;
+/** What the threads' blocks share between them. Their ticks take as much again. */
+const THREADS_BUDGET_BYTES = 48 << 20;
 
-  async function takeOldest(): Promise<FileBatch> {
-    const { scanner, result } = jobs.shift() as Job;
-    const { columns, newSymbols, listings, skipped, lines, lineMarks, problem } = await result();
-    const firstLine = linesRead + 1;
-    linesRead += lines;
-    if (problem)
-      throw rowError(
-        dialect,
-        `line ${linesRead + 1}${columnPlace(dialect, problem.column)}`,
-        problem.reason,
-        problem.canSkip,
+/** CSV or JSON Lines. */
+export function readText(source: ByteSource, reading: Reading): AsyncGenerator<FileBatch> {
+  return new TextReader(source, reading).batches();
+}
+
+/** A small file is scanned on this thread. A large one goes to the device if the kernel suits it, and else to threads. */
+class TextReader {
+  private opening: Promise<ScanDevice | undefined> | undefined;
+  private onDevice: Promise<DeviceCsvScanner | undefined> | undefined;
+  private workers: WorkerThread<ScanWorker>[] = [];
+  private depth = 0;
+  private startedBytes = 0;
+
+  constructor(
+    private readonly source: ByteSource,
+    private readonly reading: Reading,
+  ) {}
+
+  async *batches(): AsyncGenerator<FileBatch> {
+    const { source, reading } = this;
+    const { label, options, batchTicks } = reading;
+    if (source.failure && !source.head.includes('\n')) throw endedEarly(label, 1, 1, source.failure);
+    // The driver loads while the dialect is worked out.
+    if (this.isLarge && mayUseDevice(reading)) this.opening = ScanDevice.open(reading);
+    try {
+      const dialect = findTextDialect(source.head, label, options);
+      reading.onSource(dialect.source);
+      reading.onDialect(dialect);
+      const scanner = createScanner(dialect);
+      const wantedBytes = batchTicks
+        ? Math.min(MAX_BLOCK_BYTES, Math.round(batchTicks * dialect.bytesPerLine))
+        : reading.blockBytes;
+      const reader = new BlockReader(source, dialect, Math.max(MIN_BLOCK_BYTES, wantedBytes));
+      if (this.isLarge) this.onDevice = this.prepareDevice(scanner);
+      const batches = new FileBatches(dialect, reading, 'line', dialect.leadingLines);
+      yield* batches.of(
+        reader.blocks(),
+        (block) => this.start(block, scanner, reader),
+        () => this.depth,
       );
-    reading.onListings(listings, reading.label);
-    renumberings.of(scanner).apply(columns, newSymbols);
-    const placeOf = (tick: number): number => firstLine + rowOfTick(lineMarks, tick);
-    return {
-      ...columns,
-      symbols: reading.symbols.names,
-      zone: dialect.sessionZone,
-      skipped,
-      origin: { dialect, unit: 'line', placeOf },
-    };
+      if (source.failure)
+        throw endedEarly(
+          label,
+          batches.rowsRead + 1,
+          reader.leftOver.split(dialect.separator ?? ',').length,
+          source.failure,
+        );
+    } finally {
+      for (const worker of this.workers) worker.close();
+      void Promise.allSettled([this.onDevice]).then(async () => (await this.opening)?.close());
+    }
   }
 
-  try {
-    let next = await blocks.next();
-    if (!next.done) await crew.prepare(next.value);
-    while (!next.done) {
-      jobs.push(crew.start(next.value));
-      // The next block is read while the stages downstream work.
-      const following = blocks.next();
-      while (jobs.length > crew.depth) yield await takeOldest();
-      next = await following;
+  private get isLarge(): boolean {
+    return this.reading.threads > 0 && Math.max(this.startedBytes, this.reading.sizeBytes ?? 0) >= BYTES_BEFORE_HELP;
+  }
+
+  private async prepareDevice(scanner: LineScanner): Promise<DeviceCsvScanner | undefined> {
+    const { reading, source } = this;
+    if (!mayUseDevice(reading) || !(scanner instanceof FastCsvScanner) || !DeviceCsvScanner.suits(scanner.dialect))
+      return undefined;
+    this.opening ??= ScanDevice.open(reading);
+    if (this.startedBytes === 0) scanner.learn(source.head);
+    const device = await this.opening;
+    return device && DeviceCsvScanner.open(device, scanner);
+  }
+
+  private async start(block: Block, scanner: LineScanner, reader: BlockReader): Promise<Scanning> {
+    const { isLarge } = this;
+    this.startedBytes += block.end - block.start;
+    const release = (): void => reader.recycle(block);
+    if (!isLarge) return { scanner, result: () => scanner.scan(block), release };
+    this.onDevice ??= this.prepareDevice(scanner);
+    const onDevice = await this.onDevice;
+    if (onDevice?.isUseful) {
+      this.depth = DEVICE_BLOCKS;
+      return { scanner, result: onDevice.start(block), release };
     }
-    while (jobs.length > 0) yield await takeOldest();
-    if (source.failure)
-      throw endedEarly(reading.label, linesRead + 1, next.value.split(dialect.separator ?? ',').length, source.failure);
-  } finally {
-    crew.close();
+    if (this.workers.length === 0) {
+      const { WorkerThread } = await import('../../support/worker.js');
+      const { threads, blockBytes } = this.reading;
+      this.workers = Array.from({ length: threads }, () => new WorkerThread('files/text/scan-worker'));
+      for (const worker of this.workers) worker.call((calls) => calls.start(scanner.dialect));
+      this.depth = threads * BLOCKS_PER_THREAD;
+      reader.shrinkTo(Math.max(blockBytes, Math.floor(THREADS_BUDGET_BYTES / this.depth)));
+    }
+    const worker = this.workers.reduce((a, b) => (b.backlog < a.backlog ? b : a));
+    const scanned = worker.call((calls) => calls.scan(block));
+    return { scanner: worker, result: () => scanned, release };
   }
 }
 

@@ -15,6 +15,8 @@ export interface TextDialect extends Dialect {
   /** What comes before the first row: titles and the header. */
   readonly leadingLines: number;
   readonly leadingBytes: number;
+  /** On average, in the first lines. */
+  readonly bytesPerLine: number;
 }
 
 const SEPARATORS = [',', ';', '\t', '|'];
@@ -47,10 +49,10 @@ export function findTextDialect(head: Buffer, label: string, options: FieldOptio
   let leadingBytes = text.startsWith(BYTE_ORDER_MARK) ? Buffer.byteLength(BYTE_ORDER_MARK) : 0;
   for (let line = 0; line < found.leadingLines; line++)
     leadingBytes = head.indexOf(newline, leadingBytes) + 1 || head.length;
-  return { ...found, newline, leadingBytes };
+  return { ...found, newline, leadingBytes, bytesPerLine: head.length / lines.length };
 }
 
-type Found = Omit<TextDialect, 'newline' | 'leadingBytes'>;
+type Found = Omit<TextDialect, 'newline' | 'leadingBytes' | 'bytesPerLine'>;
 
 function delimitedDialect(lines: readonly string[], label: string, options: FieldOptions): Found {
   const byPosition = mapByPosition(options);

@@ -1,0 +1,106 @@
+// Arrow's own buffers to tick columns. A work-item has CHUNK_ROWS rows, which it reads a tile at a time, and each
+// tile a column at a time. The columns are described at run time, so one build serves every file.
+// src/files/columnar/device-arrow-scanner.ts is its host, which sees to it that each array is as long as it is said to be.
+//
+// Build options: CHUNK_ROWS, FIRST_US, END_US.
+
+enum { ABSENT, DOUBLES, INTEGERS, TEXTS };
+
+// An address counts from the start of the file's bytes or, with this bit, from that of the description.
+#define IN_DESCRIPTION 0x80000000u
+#define NONE 0xffffffffu
+
+typedef struct {
+  uint encoding;
+  uint values;   // numbers, or the texts' index
+  uint validity; // a bit for each row, which is clear for a null
+  uint scale;    // microseconds in a unit of time, or zero for a nanosecond; for texts, the words of an index entry
+  uint textBytes, textByteCount, textCount;
+  uint ids, bytesPerId; // into a dictionary
+} Column;
+
+// Rows of one record batch.
+typedef struct {
+  uint firstRow, endRow;
+  Column columns[ROLE_COUNT];
+} Range;
+
+INLINE Bytes at_address(uint address, Bytes file, Bytes description) {
+  return address & IN_DESCRIPTION ? description + (address ^ IN_DESCRIPTION) : file + address;
+}
+#define AT(address) at_address(address, file, description)
+
+INLINE bool is_null(Bytes validity, size_t row) { return !(validity[row >> 3] >> (row & 7) & 1); }
+
+// A blank is zero. The host rounds what has over 8 places, or over 4 if it is large.
+INLINE double decimal_of(double value) {
+  const double unitsPerOne = value < 1e7 ? 1e8 : 1e4, units = value * unitsPerOne + 0x1p52 - 0x1p52;
+  const double read = ((value > 0) & (value < 1e11) & (units / unitsPerOne == value)) ? value : NAN;
+  return ((value == 0) | (value != value)) ? 0 : read;
+}
+
+INLINE void read_numbers(Column column, int role, Bytes file, Bytes description, size_t first, int count, double *values) {
+  global const double *doubles = (global const double *)AT(column.values) + first;
+  global const long *integers = (global const long *)doubles;
+  if (column.encoding == DOUBLES) for (int row = 0; row < count; row++) values[row] = doubles[row];
+  else if (column.scale == 0) for (int row = 0; row < count; row++) values[row] = integers[row] / 1000;
+  else for (int row = 0; row < count; row++) values[row] = (double)integers[row] * column.scale;
+
+  if (column.validity != NONE) {
+    // Eight rows at a time, from any bit on. The tile has room for whole eights.
+    const Bytes validity = AT(column.validity);
+    for (int row = 0; row < count; row += 8) {
+      const long8 bits = (long8)(word_at(validity + (first + row) / 8) >> first % 8) & (long8)(1, 2, 4, 8, 16, 32, 64, 128);
+      ((double8 *)values)[row / 8] = as_double8(((long8 *)values)[row / 8] & (bits != 0));
+    }
+  }
+  if (role == TIME) for (int row = 0; row < count; row++) values[row] = ((values[row] >= FIRST_US) & (values[row] < END_US)) ? values[row] : NAN;
+  else
+    EIGHT_AT_A_TIME
+    for (int row = 0; row < count; row++) values[row] = decimal_of(values[row]);
+}
+
+// An index entry of 4 words is a view, which holds a text of up to 12 bytes itself. The others are offsets.
+INLINE void read_texts(Column column, int role, Bytes file, Bytes description, global const Tokens *tokens, size_t first, int count, double *values) {
+  global const uint *index = (global const uint *)AT(column.values);
+  const Bytes bytes = AT(column.textBytes);
+  const uint words = column.scale, base = index[0], shift = tokens->shift;
+  for (size_t row = first; row < first + count; row++) {
+    size_t entry = row;
+    if (column.ids != NONE) {
+      const Bytes ids = AT(column.ids);
+      entry = column.bytesPerId == 1 ? ids[row] : column.bytesPerId == 2 ? ((global const ushort *)ids)[row] : ((global const uint *)ids)[row];
+    }
+    uint start = 0, length = 0;
+    if (column.validity == NONE || !is_null(AT(column.validity), row)) {
+      if (entry >= column.textCount) length = NONE;
+      else if (words == 4) start = 16 * entry + 4, length = index[4 * entry] <= 12 ? index[4 * entry] : NONE;
+      else start = index[words * entry] - base, length = index[words * entry + words] - index[words * entry];
+    }
+    values[row - first] = (ulong)start + length <= column.textByteCount ? token_value(tokens, shift, role, bytes + start, length) : NAN;
+  }
+}
+
+// It notes each chunk's verdicts, after the number of rows.
+kernel void convert_rows(global const uchar *file, global const uchar *description, global const Tokens *tokens, uint rowCount,
+                         uint capacity, global uchar *ticks) {
+  const uint chunk = get_global_id(0), end = min((chunk + 1) * CHUNK_ROWS, rowCount);
+  global const Range *range = (global const Range *)description;
+  Tile tile;
+  clear_tile(&tile, tokens);
+  for (int row = 0; row < TILE_ROWS; row++) tile.places[row] = 0;
+  uint verdicts = 0;
+  for (uint row = chunk * CHUNK_ROWS; row < end;) {
+    while (range->endRow <= row) range++;
+    const int count = min(min(end, range->endRow) - row, (uint)TILE_ROWS);
+    for (int role = 0; role < ROLE_COUNT; role++) {
+      const Column column = range->columns[role];
+      if (column.encoding == TEXTS) read_texts(column, role, file, description, tokens, row - range->firstRow, count, tile.values[role]);
+      else if (column.encoding != ABSENT) read_numbers(column, role, file, description, row - range->firstRow, count, tile.values[role]);
+    }
+    verdicts |= store_tile(&tile, count, tokens->hasUsCodes, ticks, capacity, row);
+    row += count;
+  }
+  notes_of(ticks, capacity)[1 + chunk] = verdicts;
+  if (chunk == 0) notes_of(ticks, capacity)[0] = rowCount;
+}
