@@ -6,6 +6,8 @@ export interface SessionSettings {
   /** How long one piece of work may take on the device. */
   readonly deviceTimeoutMs: number;
   onNotice(notice: string): void;
+  /** How a notice of failure starts, where the device's name would not say enough. */
+  readonly failureWords?: string;
 }
 
 /** A GPU takes a quarter of a second to make a context, so all who use a device at one time share one. */
@@ -81,7 +83,8 @@ export class DeviceSession {
     this.hasFailed = true;
     // Whoever opens the device next gets a context that has not failed.
     if (opened.get(this.device) === this.shared) opened.delete(this.device);
-    this.settings.onNotice(`The device ${this.device.name} failed (${causeOf(error)}); ${instead}.`);
+    const { failureWords = `The device ${this.device.name} failed` } = this.settings;
+    this.settings.onNotice(`${failureWords} (${causeOf(error)}); ${instead}.`);
   }
 
   /** A device that is at work or has failed is left to the collector: a call into a hung driver could block. */

@@ -3,7 +3,7 @@ import { SymbolTable } from './symbols.js';
 import {
   BYTES_PER_TICK,
   copyTicks,
-  firstTicks,
+  fittedTicks,
   NO_QUOTE,
   QUOTE,
   type SkipCounts,
@@ -90,7 +90,7 @@ export class TickBuilder {
   /** The ticks since the last call. */
   take(): TickBatch {
     const { zone, skipped, ownColumns } = this;
-    const columns = ownColumns ? firstTicks(this.columns, this.length) : copyTicks(this.columns, 0, this.length);
+    const columns = ownColumns ? fittedTicks(this.columns, this.length) : copyTicks(this.columns, 0, this.length);
     const batch = { ...columns, symbols: this.symbols.names, zone, skipped };
     this.columns = ownColumns ?? this.columns;
     this.ownColumns = undefined;

@@ -1,5 +1,5 @@
 import type { Paced } from './backpressure.js';
-import { borrowBuffer } from './spare-buffers.js';
+import { borrowBuffer, returnBuffers } from './spare-buffers.js';
 
 export const TRADE = 0;
 export const QUOTE = 1;
@@ -125,6 +125,14 @@ export function firstTicks(source: TickColumns, length: number, start = 0): Tick
     ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, source[name].subarray(start, start + length)])),
     length,
   };
+}
+
+/** The first ticks of borrowed columns. A few are copied, so that a batch that is kept does not hold all that room. */
+export function fittedTicks(source: TickColumns, length: number): TickColumns {
+  if (2 * length >= source.length) return firstTicks(source, length);
+  const copy = copyTicks(source, 0, length);
+  returnBuffers([source.timeUs]);
+  return copy;
 }
 
 /** An exchange's letter or small number as one byte; zero for anything else. */

@@ -143,7 +143,11 @@ function sourceZone(ofTimes: string | undefined, ofLayout: string | undefined): 
 }
 
 function sampled({ sample }: FileFacts, roles: readonly number[], wanted: (role: number) => boolean): string[] {
-  return sample.flatMap((fields) => fields.filter((_, column) => wanted(roles[column])));
+  const columns = [...roles.keys()].filter((column) => wanted(roles[column]));
+  const texts: string[] = [];
+  // `flatMap` would take a noticeable share of a short run.
+  for (const fields of sample) for (const column of columns) if (column < fields.length) texts.push(fields[column]);
+  return texts;
 }
 
 /** Values that could be read in two ways, with nothing in the first rows to settle it. */

@@ -22,6 +22,7 @@ function withoutCurrency(text: string): string {
 export function findDecimalMark(texts: Iterable<string>): DecimalMark | undefined {
   let balance = 0;
   for (const text of texts) {
+    if (!text.includes('.') && !text.includes(',')) continue;
     const digits = withoutCurrency(text).replace(/[eE][+-]?\d+$/, '');
     balance += Number(EVIDENCE.point.test(digits)) - Number(EVIDENCE.comma.test(digits));
   }

@@ -1,6 +1,13 @@
 import { keptIndexes, pickTicks } from '../../market/pick-ticks.js';
 import { borrowBuffer, returnBuffers } from '../../market/spare-buffers.js';
-import { BYTES_PER_TICK, firstTicks, type SkipCounts, type TickColumns, tickColumns } from '../../market/ticks.js';
+import {
+  BYTES_PER_TICK,
+  firstTicks,
+  fittedTicks,
+  type SkipCounts,
+  type TickColumns,
+  tickColumns,
+} from '../../market/ticks.js';
 import { uint } from '../../opencl/index.js';
 import { SYMBOL, TYPE } from '../layouts/layout.js';
 import type { Enqueue, ScanDevice } from './scan-device.js';
@@ -101,12 +108,9 @@ export abstract class DeviceScanner<Block> {
     const byChunk = new Uint32Array(output.buffer, countsAt, NEW_SYMBOL * workItems);
     for (let at = 0; at < byChunk.length; at++) counts[at % NEW_SYMBOL] += byChunk[at];
     const length = counts.subarray(0, FOR_HOST).reduce((sum, count) => sum + count);
-    return {
-      ...scanned,
-      columns: firstTicks(tickColumns(capacity, output.buffer), length),
-      rows: new Uint32Array(output.buffer, capacity * BYTES_PER_TICK, length),
-      skipped: withSkips(scanned.skipped, counts),
-    };
+    const rows = new Uint32Array(output.buffer, capacity * BYTES_PER_TICK, length).slice();
+    const ticks = fittedTicks(tickColumns(capacity, output.buffer), length);
+    return { ...scanned, columns: ticks, rows, skipped: withSkips(scanned.skipped, counts) };
   }
 
   /** As kernels/scan/rows.cl wants them. It is a copy, since the table grows while kernels run. */

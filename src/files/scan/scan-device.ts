@@ -22,7 +22,8 @@ export const DEVICE_BLOCKS = 2;
 /** However wide the rows. */
 export const MAX_BLOCK_BYTES = 24 << 20;
 const DEADLINE_MS = 30_000;
-const INSTEAD = 'threads go on scanning, with no row lost';
+const FAILED = 'The device failed while scanning';
+const INSTEAD = 'threads go on, with no row lost';
 
 /** A core wants a few long chunks of a block, and a GPU many short ones. */
 const SHAPES = {
@@ -55,10 +56,15 @@ export class ScanDevice {
       // Prefer a CPU device: neither the file nor its ticks then need a copy.
       const device = [chosen, ...devices].find(({ type, hasFp64 }) => type === 'cpu' && hasFp64) ?? chosen;
       if (!device.hasFp64) return undefined;
-      return new ScanDevice(await withDeadline(DeviceSession.open(device, { deviceTimeoutMs, onNotice }), DEADLINE_MS));
+      return new ScanDevice(
+        await withDeadline(
+          DeviceSession.open(device, { deviceTimeoutMs, onNotice, failureWords: FAILED }),
+          DEADLINE_MS,
+        ),
+      );
     } catch (error) {
       // The engine refuses a device that does not exist.
-      if (!(error instanceof NoDeviceError)) onNotice(`The device failed to open (${causeOf(error)}); ${INSTEAD}.`);
+      if (!(error instanceof NoDeviceError)) onNotice(`${FAILED} (${causeOf(error)}); ${INSTEAD}.`);
       return undefined;
     }
   }

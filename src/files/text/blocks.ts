@@ -13,6 +13,14 @@ export interface Block {
 }
 
 export const MIN_BLOCK_BYTES = 2 * MAX_LINE_BYTES;
+/** A tick's line hardly has fewer. */
+export const LEAST_LINE_BYTES = 14;
+const SPARE_LINES = 1.05;
+
+/** How many lines to make room for. */
+export function expectedLines({ start, end }: Block, bytesPerLine: number): number {
+  return 1 + Math.ceil((SPARE_LINES * (end - start)) / Math.max(LEAST_LINE_BYTES, bytesPerLine));
+}
 
 /** Cuts a file into blocks at line ends. */
 export class BlockReader {

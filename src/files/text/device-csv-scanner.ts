@@ -4,14 +4,12 @@ import { uint } from '../../opencl/index.js';
 import { DATE, MARKET, TIME } from '../layouts/layout.js';
 import { DeviceScanner, type Parsed } from '../scan/device-scanner.js';
 import { type ScanDevice, SPARE_BYTES } from '../scan/scan-device.js';
-import type { Block } from './blocks.js';
+import { type Block, expectedLines, LEAST_LINE_BYTES } from './blocks.js';
 import type { FastCsvScanner } from './fast-csv-scanner.js';
 import { MAX_LINE_BYTES } from './fields.js';
 import type { TextDialect } from './text-dialect.js';
 
-const SPARE_LINES = 1.05;
 const MAX_COLUMNS = 32;
-const LEAST_LINE_BYTES = 14;
 
 function firstTime({ firstRow, roles }: TextDialect): string {
   return firstRow[roles.indexOf(TIME)] ?? '';
@@ -48,12 +46,11 @@ export class DeviceCsvScanner extends DeviceScanner<Block> {
     return Object.assign(new DeviceCsvScanner(device, scanner), { bytesPerLine: dialect.bytesPerLine });
   }
 
-  protected async parse(block: Block, expectedLines?: number): Promise<Parsed | undefined> {
+  protected async parse(block: Block, lines = expectedLines(block, this.bytesPerLine)): Promise<Parsed | undefined> {
     const length = block.end - block.start;
     if (length === 0) return undefined;
     const workItems = this.device.workItemsFor(length, this.device.shape.chunkBytes);
     const input = new Uint8Array(block.memory, block.start, length + SPARE_BYTES - 1);
-    const lines = expectedLines ?? (SPARE_LINES * length) / Math.max(LEAST_LINE_BYTES, this.bytesPerLine);
     const parsed = await this.run([input], lines, workItems, (capacity) => (launch, [bytes, tokens, ticks]) => {
       launch('count_lines', workItems, [bytes, uint(length), uint(capacity), ticks]);
       launch('sum_counts', 1, [uint(workItems), uint(capacity), ticks]);

@@ -1,6 +1,6 @@
 import { FileError } from '../layouts/assembler.js';
 import { type Problem, Scanner } from '../scan/scanner.js';
-import type { Block } from './blocks.js';
+import { type Block, expectedLines } from './blocks.js';
 import { isIgnorable, LINE_TOO_LONG, MAX_LINE_BYTES } from './fields.js';
 import type { TextDialect } from './text-dialect.js';
 
@@ -9,6 +9,7 @@ export abstract class LineScanner extends Scanner<Block, TextDialect> {
   private views: { readonly memory: SharedArrayBuffer; readonly bytes: Buffer; readonly view: DataView } | undefined;
 
   protected scanAll(block: Block): Problem | undefined {
+    this.assembler.builder.expect(expectedLines(block, this.dialect.bytesPerLine));
     return this.scanLines(block, block.start, block.end);
   }
 

@@ -13,7 +13,8 @@ import type { ScanWorker } from './scan-worker.js';
 import { createScanner } from './scanners.js';
 import { findTextDialect } from './text-dialect.js';
 
-const BLOCKS_PER_THREAD = 2;
+/** Besides one for each thread, so that none has to wait for its next. */
+const WAITING_BLOCKS = 2;
 /** What the threads' blocks share between them. Their ticks take as much again. */
 const THREADS_BUDGET_BYTES = 48 << 20;
 
@@ -100,7 +101,7 @@ class TextReader {
       const { threads, blockBytes } = this.reading;
       this.workers = Array.from({ length: threads }, () => new WorkerThread('files/text/scan-worker'));
       for (const worker of this.workers) worker.call((calls) => calls.start(scanner.dialect));
-      this.depth = threads * BLOCKS_PER_THREAD;
+      this.depth = threads + WAITING_BLOCKS;
       reader.shrinkTo(Math.max(blockBytes, Math.floor(THREADS_BUDGET_BYTES / this.depth)));
     }
     const worker = this.workers.reduce((a, b) => (b.backlog < a.backlog ? b : a));
