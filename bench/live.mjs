@@ -7,12 +7,11 @@ import { join } from 'node:path';
 import { WebSocket, WebSocketServer } from 'ws';
 import { SPEAKERS } from '../dist/feeds/replay/speakers.js';
 import { generateMarket } from '../dist/index.js';
-
-const MAIN = join(import.meta.dirname, '../dist/cli/main.js');
+import { MAIN } from './workload.mjs';
 
 /** Resolves once the command's log has said `ready`, and that it is listening. */
-export async function startCommand(args, ready = /Computing on/) {
-  const child = spawn(process.execPath, [MAIN, ...args.map(String), '--port', '0'], {
+export async function startCommand(args, ready = /Computing on/, main = MAIN) {
+  const child = spawn(process.execPath, [main, ...args.map(String), '--port', '0'], {
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const kill = () => child.kill('SIGKILL');
@@ -47,21 +46,9 @@ export async function inScratchFolder(work) {
   return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
 
-export function serveAlpaca(url, journal, device, ...more) {
-  return startCommand([
-    'serve',
-    '--feed',
-    'alpaca',
-    '--url',
-    url,
-    '--journal',
-    journal,
-    '--window',
-    64,
-    '--device',
-    device,
-    ...more,
-  ]);
+export function serveAlpaca(url, journal, device, { flags = [], main } = {}) {
+  const args = ['serve', '--feed', 'alpaca', '--url', url, '--journal', journal, '--window', 64, '--device', device];
+  return startCommand([...args, ...flags], undefined, main);
 }
 
 /** Resolves once subscribed. `onFrame` gets the frames after the snapshot, unparsed. */

@@ -1,13 +1,26 @@
-// npm run bench -- [ROW...] [--ticks N] [--runs N] [--seconds N] [--device NAME] [--json FILE]
+// npm run bench -- [NAME...] [--ticks N] [--runs N] [--seconds N] [--device NAME] [--duckdb] [--json FILE]
 //
-// Each file in rows/ exports a `title`, and `measure(options)`, which returns a table as { headers, rows }, or
-// several. A row checks its results before any time counts, and throws if they are wrong. One that exports
-// `onlyByName` is left out unless it is named.
+// Each file in benchmarks/ exports a `title`, and `measure(options)`, which returns a table as { headers, rows }, or
+// several. It checks its results before any time counts, and throws if they are wrong.
 import { readdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { textTable } from '../dist/charts/text-table.js';
 import { listDevices, selectDevice } from '../dist/opencl/index.js';
+
+/** These have the speed targets, and run unless others are named. */
+const USUAL = [
+  'csv',
+  'arrow',
+  'real-day',
+  'variations',
+  'sweep',
+  'cpu-engine',
+  'live-latency',
+  'live-rate',
+  'memory',
+  'window-length',
+];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -15,7 +28,8 @@ const { values, positionals } = parseArgs({
     ticks: { type: 'string', default: '20000000' },
     runs: { type: 'string', default: '3' },
     device: { type: 'string', default: 'auto' },
-    seconds: { type: 'string', default: '600' },
+    seconds: { type: 'string', default: '60' },
+    duckdb: { type: 'boolean', default: false },
     json: { type: 'string' },
   },
 });
@@ -24,18 +38,17 @@ const options = {
   runs: Number(values.runs),
   seconds: Number(values.seconds),
   device: values.device,
+  duckdb: values.duckdb,
 };
-const names = readdirSync(`${import.meta.dirname}/rows`).map((file) => file.replace(/\.mjs$/, ''));
-const chosen = positionals.map((wanted) => names.find((name) => name.split('-').includes(wanted) || name === wanted));
-if (chosen.includes(undefined)) throw new Error(`The rows are ${names.join(', ')}.`);
+const names = readdirSync(`${import.meta.dirname}/benchmarks`).map((file) => file.replace(/\.mjs$/, ''));
+if (positionals.some((name) => !names.includes(name))) throw new Error(`The benchmarks are ${names.join(', ')}.`);
 
 const device = selectDevice(await listDevices(), options.device);
 const machine = `${cpus()[0].model}, ${availableParallelism()} cores; Node ${process.versions.node}; ${device.name} (${device.platformVersion})`;
 console.log(machine);
 const results = {};
-for (const name of chosen.length > 0 ? chosen : names) {
-  const { title, measure, onlyByName } = await import(`./rows/${name}.mjs`);
-  if (onlyByName && chosen.length === 0) continue;
+for (const name of positionals.length > 0 ? positionals : USUAL) {
+  const { title, measure } = await import(`./benchmarks/${name}.mjs`);
   console.log(`\n${name}: ${title}`);
   results[name] = [await measure(options)].flat();
   console.log(results[name].map(textTable).join('\n\n'));

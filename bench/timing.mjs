@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 export function percentile(values, share) {
   return Float64Array.from(values).sort()[Math.min(values.length - 1, Math.floor(share * values.length))];
 }
@@ -16,5 +18,10 @@ export async function inTurns(runs, contestants) {
     for (const [index, contestant] of contestants.entries()) results[index].push(await contestant());
   return results;
 }
+
+export const hasManyCores = availableParallelism() >= 8;
+
+/** Our speed over Polars'. On many cores more of the time is start-up, and with a GPU more again. */
+export const targetFor = ({ device }, onFewCores) => (hasManyCores ? (device === 'gpu' ? 2 : 2.5) : onFewCores);
 
 export const verdict = (isMet) => (isMet ? 'met' : 'NOT MET');

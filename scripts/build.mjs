@@ -22,6 +22,5 @@ try {
 } catch {
   process.exit(1);
 }
-await import('./build-wasm.mjs');
 cpSync('src/dashboard', 'dist/dashboard', { recursive: true, filter: (path) => !/\.(?:ts|json)$/.test(path) });
 chmodSync('dist/cli/main.js', 0o755);

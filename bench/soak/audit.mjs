@@ -1,12 +1,12 @@
 // An hour's rows do not fit in memory, so both sides reduce them to blocks, and the blocks are compared.
 import { lastValueFrom, tap } from 'rxjs';
 import { indicators, readTicks } from '../../dist/index.js';
-import { mixBits } from '../../dist/market/random.js';
 import { BRANCH_EXP, forEachRow } from '../../dist/market/rows.js';
 import { hashSymbol } from '../../dist/market/symbols.js';
 import { TRADE } from '../../dist/market/ticks.js';
 import { parseInstantUs } from '../../dist/market/time.js';
-import { bargainAlerts } from '../../dist/signals/alerts.js';
+import { bargainAlerts } from '../../dist/rules/alerts.js';
+import { mixBits } from '../../dist/support/random.js';
 import { tickNumberAt } from './venue.mjs';
 
 const BLOCK_ROWS = 1000;

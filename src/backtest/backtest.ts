@@ -1,17 +1,30 @@
-import type { Observable } from 'rxjs';
+import { tiesAmong } from '../files/merge/ties.js';
 import type { ReadOptions, SourceInfo } from '../files/options.js';
-import { addSums, NO_SUMS } from '../market/rows.js';
-import type { TickBatch } from '../market/ticks.js';
-import { Totals } from '../market/totals.js';
-import { resolveRules, windowsWithRules } from '../signals/rules.js';
-import { countLanes, type LaneOptions } from './lanes/count-lanes.js';
-import { summariseScores } from './markouts/scores.js';
-import { resolveMarkouts } from './markouts/settings.js';
-import { KEPT_DIVERGENCES, type Outcome } from './outcome.js';
-import type { PipelineOptions } from './run-pipeline.js';
+import type { EngineInfo, RowBatch } from '../market/rows.js';
+import { runToSinks } from '../pipeline/compute.js';
+import type { IndicatorOptions } from '../pipeline/indicators.js';
+import { type Input, ticksOf } from '../pipeline/input.js';
+import { type Needs, type Plan, resolvePlan } from '../pipeline/plan.js';
+import type { Sink } from '../pipeline/results.js';
+import { RunTotals } from '../pipeline/run-totals.js';
+import { InputError } from '../support/errors.js';
+import type { MarkoutOptions } from '../trading/markout-settings.js';
+import { Scoreboard } from '../trading/scoreboard.js';
+import { type ScoredSignal, ScoredSignals } from '../trading/scored-signals.js';
 import type { Summary } from './summary.js';
 
-export interface BacktestOptions extends ReadOptions, PipelineOptions, LaneOptions {}
+const MAX_LANES = 64;
+
+export interface BacktestOptions extends ReadOptions, IndicatorOptions, MarkoutOptions {
+  /** How many threads share the symbols, on a CPU device or the CPU engine. By default it goes by the cores. */
+  readonly lanes?: number;
+  /** Gives each symbol's markouts too. */
+  readonly bySymbol?: boolean;
+  /** Receives every batch, whose arrays are used again once it has resolved. The files are read no faster than that. */
+  readonly onBatch?: (batch: RowBatch) => unknown;
+  /** Receives each signal once its markouts are known. */
+  readonly onSignal?: (signal: ScoredSignal) => void;
+}
 
 /**
  * Runs files, or any other ticks, through the pipeline that `serve` uses, and sums up its rows and signals.
@@ -19,12 +32,25 @@ export interface BacktestOptions extends ReadOptions, PipelineOptions, LaneOptio
  * @example
  * const { windows, markouts } = await backtest(['trades.csv', 'quotes.csv'], { windows: [4, '5m'] });
  */
-export async function backtest(
-  input: string | readonly string[] | Observable<TickBatch>,
-  options: BacktestOptions = {},
+export async function backtest(input: Input, options: BacktestOptions = {}): Promise<Summary> {
+  const { onBatch, onSignal } = options;
+  const plan = backtestPlan(options, { rows: onBatch !== undefined, signals: (onBatch ?? onSignal) !== undefined });
+  return runBacktest(input, options, plan, [{ add: onBatch }, onSignal ? new ScoredSignals(onSignal) : {}]);
+}
+
+export function backtestPlan(options: BacktestOptions, needs: Needs): Plan {
+  const { lanes, rules = [{}] } = options;
+  if (lanes !== undefined && !(Number.isInteger(lanes) && lanes >= 1 && lanes <= MAX_LANES))
+    throw new InputError(`--lanes must be a whole number from 1 to ${MAX_LANES}, not ${lanes}.`);
+  return { ...resolvePlan({ ...options, rules }, { ...needs, markouts: true }), lanes };
+}
+
+export async function runBacktest(
+  input: Input,
+  options: BacktestOptions,
+  plan: Plan,
+  sinks: readonly Sink[],
 ): Promise<Summary> {
-  const labels = windowsWithRules(options.windows, resolveRules(options.rules ?? [{}]));
-  const markoutSettings = resolveMarkouts(options);
   const sources: SourceInfo[] = [];
   let tiedQuotes: number | undefined;
   const onSource = (source: SourceInfo): void => {
@@ -34,51 +60,28 @@ export async function backtest(
   const onTies = (count: number): void => {
     tiedQuotes = count;
   };
-  const outcomes =
-    typeof input === 'string' || !('pipe' in input)
-      ? await runFiles([input].flat(), { ...options, onSource, onTies })
-      : [await (await import('./run-pipeline.js')).runPipeline(input, options, { ownsTicks: false })];
+  const run = new RunTotals(plan);
+  const scoreboard = new Scoreboard(
+    plan.bargainRules.map(({ name }) => name),
+    plan.markouts,
+    options.bySymbol,
+  );
+  const onReady = (info: EngineInfo): void => {
+    run.onReady(info);
+    options.onReady?.(info);
+  };
+  const { ticks, ownsTicks } = ticksOf(input, { ...options, onSource, onTies }, plan);
+  await runToSinks(ticks, plan, [run, scoreboard, ...sinks], { ownsTicks, onReady });
 
-  const totals = new Totals();
-  for (const outcome of outcomes) totals.addAll(outcome.totals);
-  const { symbols, trades, quotes, otherQuotes, late, crossed, skipped, gaps, check, crossedNotice } = totals;
-  if (crossedNotice) (options.onNotice ?? console.error)(crossedNotice);
-  const sumsOf = (window: number) => outcomes.map(({ windows }) => windows[window]).reduce(addSums, NO_SUMS);
-  const divergences = outcomes.flatMap((outcome) => outcome.divergences);
-  if (outcomes.length > 1) divergences.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  const { totals, engine, warmUpTicks, windows, divergences } = run.finish();
+  const { symbols, trades, quotes, otherQuotes, late, crossed, skipped, gaps, check } = totals;
   return {
-    // If the device failed any lane, the summary says so.
-    ...(outcomes.find(({ engine }) => engine.engine === 'cpu') ?? outcomes[0]).engine,
+    ...engine,
     sources,
     ...totals.times,
-    symbols,
-    trades,
-    quotes,
-    otherQuotes,
-    warmUpTicks: outcomes[0].warmUpTicks,
-    late,
-    crossed,
-    skipped,
-    gaps,
-    ties:
-      tiedQuotes === undefined ? undefined : { quotes: tiedQuotes, share: tiedQuotes / (quotes + otherQuotes) || 0 },
-    windows: Object.fromEntries(labels.map((label, window) => [label, sumsOf(window)])),
-    check,
-    divergences: divergences.slice(0, KEPT_DIVERGENCES),
-    ...summariseScores(
-      outcomes.map(({ scores }) => scores),
-      markoutSettings,
-    ),
+    ...{ symbols, trades, quotes, otherQuotes, warmUpTicks, late, crossed, skipped, gaps },
+    ties: tiesAmong(totals, tiedQuotes),
+    ...{ windows, check, divergences },
+    ...scoreboard.summary(),
   };
-}
-
-/** The pipeline is loaded late: a thread that only deals has no need of RxJS, and starts its lanes the sooner. */
-async function runFiles(paths: readonly string[], options: BacktestOptions): Promise<Outcome[]> {
-  const lanes = await countLanes(paths, options);
-  if (lanes > 1) return (await import('./lanes/run-lanes.js')).runLanes(paths, options, lanes);
-  const [{ readTicks }, { runPipeline }] = await Promise.all([
-    import('../pipeline/read-ticks.js'),
-    import('./run-pipeline.js'),
-  ]);
-  return [await runPipeline(readTicks(paths, options), options, { ownsTicks: true })];
 }

@@ -1,10 +1,10 @@
-import { fixed, type Grid, percent, textTable } from '../charts/text-table.js';
-import { count, counted } from '../market/counts.js';
+import { fixed, percent, type TextTable, textTable } from '../charts/text-table.js';
 import { formatIndex, type RowValues } from '../market/rows.js';
 import { printable } from '../market/symbols.js';
 import { formatTime, parseInstantUs } from '../market/time.js';
 import { UTC, Zone } from '../market/zone.js';
-import type { MarkoutSummary } from './markouts/statistics.js';
+import { count, counted } from '../support/counts.js';
+import type { MarkoutSummary } from '../trading/statistics.js';
 import type { Summary } from './summary.js';
 
 const MAX_LISTED_SOURCES = 6;
@@ -82,7 +82,7 @@ export function summaryFacts(summary: Summary): [name: string, text: string][] {
   return facts.filter((fact) => fact !== false);
 }
 
-export function windowGrid({ windows }: Summary): Grid {
+export function windowGrid({ windows }: Summary): TextTable {
   return {
     headers: ['Window', 'Rows', 'Bargains', 'Share', 'Sum of VWAPs', 'Sum of indexes'],
     rows: Object.entries(windows).map(([label, { rows, bargains, vwapSum, indexSum }]) => [
@@ -96,7 +96,7 @@ export function windowGrid({ windows }: Summary): Grid {
   };
 }
 
-export function divergenceGrid({ divergences }: Summary): Grid {
+export function divergenceGrid({ divergences }: Summary): TextTable {
   const shown = ({ bargainIndex, branch }: RowValues): string =>
     bargainIndex === null ? 'not finite' : formatIndex(bargainIndex, branch ?? '0');
   return {
@@ -117,7 +117,7 @@ export function divergenceGrid({ divergences }: Summary): Grid {
 export function markoutGrid(
   names: readonly string[],
   rows: readonly (readonly [readonly string[], MarkoutSummary])[],
-): Grid {
+): TextTable {
   return {
     headers: [
       ...names,
@@ -145,7 +145,10 @@ export function markoutGrid(
   };
 }
 
-export function ruleGrids({ markouts, symbols }: Summary['rules'][string]): { overall: Grid; bySymbol: Grid } {
+export function ruleGrids({ markouts, symbols }: Summary['rules'][string]): {
+  overall: TextTable;
+  bySymbol: TextTable;
+} {
   const ofSymbols = Object.entries(symbols).flatMap(([symbol, own]) =>
     Object.entries(own.markouts ?? {}).map(([horizon, markout]) => [[symbol, horizon], markout] as const),
   );

@@ -2,7 +2,7 @@ import type { SourceInfo } from '../files/options.js';
 import type { Divergence, EngineInfo, WindowSums } from '../market/rows.js';
 import type { SkipCounts } from '../market/ticks.js';
 import type { Totals } from '../market/totals.js';
-import type { RuleSummary, SignalSummary } from './markouts/scores.js';
+import type { RuleSummary, SignalSummary } from '../trading/scoreboard.js';
 
 /** Every input row is one of `trades`, `quotes`, `otherQuotes`, `warmUpTicks` or `skipped`. */
 export interface Summary extends EngineInfo, SignalSummary {

@@ -5,9 +5,9 @@ export class Html {
   constructor(readonly text: string) {}
 }
 
-type Part = Html | string | number | false | undefined | readonly Part[];
+type Fragment = Html | string | number | false | undefined | readonly Fragment[];
 
-function render(part: Part): string {
+function render(part: Fragment): string {
   if (part instanceof Html) return part.text;
   if (Array.isArray(part)) return part.map(render).join('');
   return part === false || part === undefined
@@ -16,7 +16,7 @@ function render(part: Part): string {
 }
 
 /** A template in which every value stays text, unless it is itself `Html`. */
-export function html(strings: TemplateStringsArray, ...parts: Part[]): Html {
+export function html(strings: TemplateStringsArray, ...parts: Fragment[]): Html {
   return new Html(strings.reduce((text, next, index) => text + render(parts[index - 1]) + next));
 }
 
@@ -45,7 +45,7 @@ th, td { padding: .25em .7em; border-bottom: 1px solid #e8ecf1; white-space: now
 `);
 
 /** A whole page that needs nothing else: no script, and no request. */
-export function page(title: string, body: Part): string {
+export function page(title: string, body: Fragment): string {
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">

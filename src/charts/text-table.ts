@@ -1,14 +1,14 @@
 import { printable } from '../market/symbols.js';
 
 /** A table of texts, for a terminal or a page. */
-export interface Grid {
+export interface TextTable {
   readonly headers: readonly string[];
   readonly rows: readonly (readonly string[])[];
   /** How many columns, from the left, are words. The rest are numbers. By default one. */
   readonly wordColumns?: number;
 }
 
-export function textTable({ headers, rows, wordColumns = 1 }: Grid): string {
+export function textTable({ headers, rows, wordColumns = 1 }: TextTable): string {
   const lines = [headers, ...rows].map((row) => row.map(printable));
   const widths = headers.map((_, column) => lines.reduce((widest, row) => Math.max(widest, row[column].length), 0));
   const pad = (cell: string, column: number): string =>

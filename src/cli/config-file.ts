@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { type Document, isScalar, LineCounter, type Node, parseAllDocuments, visit } from 'yaml';
-import { reasonOf } from '../files/system-errors.js';
-import { InputError, messageOf, quoted } from '../market/errors.js';
-import { isRecord } from '../market/json.js';
+import { InputError, messageOf, quoted } from '../support/errors.js';
+import { isRecord } from '../support/json.js';
+import { reasonOf } from '../support/system-errors.js';
 
 const MAX_CONFIG_BYTES = 4 << 20;
 /** The parser ends a line only at a line feed, so a comment would swallow all that follows any of these. */

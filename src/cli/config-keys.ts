@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Option } from 'commander';
-import { InputError, messageOf, quoted } from '../market/errors.js';
-import { nearestName, plainName } from '../options/nearest.js';
+import { InputError, messageOf, quoted } from '../support/errors.js';
+import { nearestName, plainName } from '../support/nearest.js';
 import { list, repeated } from './values.js';
 
 // A configuration's keys are read by the same options that read the flags.

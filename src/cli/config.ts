@@ -1,9 +1,9 @@
 import { Command, type Option } from 'commander';
-import { InputError, quoted } from '../market/errors.js';
-import { isRecord } from '../market/json.js';
-import { DESTINATION_TYPES } from '../signals/delivery/destination.js';
-import { checkRuleKeys } from '../signals/rule-keys.js';
-import { RULE_KINDS } from '../signals/rules.js';
+import { DESTINATION_TYPES } from '../delivery/destination.js';
+import { checkRuleKeys } from '../rules/rule-keys.js';
+import { RULE_KINDS } from '../rules/rules.js';
+import { InputError, quoted } from '../support/errors.js';
+import { isRecord } from '../support/json.js';
 import { readConfig } from './config-file.js';
 import { findOption, readKeys } from './config-keys.js';
 import { addConditionFlags, choice, conditionsOf, whenOption } from './flags.js';

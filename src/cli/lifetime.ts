@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { removePartialFiles } from '../files/output/output.js';
-import { withDeadline } from '../market/deadline.js';
 import { hasPendingCalls } from '../opencl/api.js';
 import { exitWithoutWaiting } from '../opencl/ffi.js';
 import type { Log } from '../server/log.js';
-import type { RunningServer } from '../server/station.js';
+import type { RunningServer } from '../server/publisher.js';
+import { withDeadline } from '../support/deadline.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 type Signal = (typeof SIGNALS)[number];

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { ClosedPipe } from '../files/output/output.js';
-import { hasCode, reasonOf } from '../files/system-errors.js';
-import { InputError, messageOf } from '../market/errors.js';
+import { InputError, messageOf } from '../support/errors.js';
+import { hasCode, reasonOf } from '../support/system-errors.js';
 import { exit, handleSignals, isServing } from './lifetime.js';
 import { createProgram } from './program.js';
 

@@ -1,5 +1,5 @@
-import { InputError, quoted } from '../market/errors.js';
-import type { Conditions, RuleOptions } from '../signals/rules.js';
+import type { Conditions, RuleOptions } from '../rules/rules.js';
+import { InputError, quoted } from '../support/errors.js';
 import { conditionsOf } from './flags.js';
 
 /** What a configuration's rules ask of a sweep. */

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 
 export function examples(...commands: string[]): string {
   return `\nExample${commands.length > 1 ? 's' : ''}:\n${commands.map((command) => `  tickwright ${command}`).join('\n')}`;

@@ -1,7 +1,7 @@
 import { Observable } from 'rxjs';
 import { WebSocket } from 'ws';
-import { backoffMs } from '../market/backoff.js';
-import { InputError } from '../market/errors.js';
+import { backoffMs } from '../support/backoff.js';
+import { InputError } from '../support/errors.js';
 import type { FeedMessage, FeedRequest, Subscription } from './protocol.js';
 
 export interface ConnectOptions extends Subscription, Pick<FeedRequest, 'runId' | 'since'> {

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { JetStreamApiError, type JetStreamClient, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
-import { backoffMs } from '../market/backoff.js';
-import { InputError, messageOf, quoted } from '../market/errors.js';
 import type { Log } from '../server/log.js';
+import { backoffMs } from '../support/backoff.js';
+import { InputError, messageOf, quoted } from '../support/errors.js';
 import { connectToNats, type NatsOptions } from './connect.js';
 
 export interface BrokerOptions extends NatsOptions {

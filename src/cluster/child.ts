@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface, type Interface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 
 /** A program that this process starts, and stops again. */
 export class Child {

@@ -6,9 +6,9 @@ import {
   errors,
   type NatsConnection,
 } from '@nats-io/transport-node';
-import { reasonOf } from '../files/system-errors.js';
-import { InputError, messageOf } from '../market/errors.js';
 import type { Log } from '../server/log.js';
+import { InputError, messageOf } from '../support/errors.js';
+import { reasonOf } from '../support/system-errors.js';
 
 /** Each option is the flag of the same name. NATS_TOKEN, or NATS_USER and NATS_PASSWORD, come from the environment. */
 export interface NatsOptions {

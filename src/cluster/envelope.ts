@@ -1,4 +1,4 @@
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 
 /*
  * A record is a batch of ticks or of rows. NATS limits a message's size, so a record travels as one or more

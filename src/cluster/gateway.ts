@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { lastValueFrom, merge } from 'rxjs';
-import type { Paced } from '../market/backpressure.js';
 import type { EngineInfo } from '../market/rows.js';
 import { SymbolTable } from '../market/symbols.js';
 import type { VenueGap } from '../market/ticks.js';
 import { pacedMap } from '../pipeline/paced-map.js';
 import { pulled } from '../pipeline/pulled.js';
+import { resolveRules } from '../rules/rules.js';
 import { createLog } from '../server/log.js';
-import { type RunningServer, Station, type StationOptions } from '../server/station.js';
-import { resolveRules } from '../signals/rules.js';
+import { Publisher, type PublisherOptions, type RunningServer } from '../server/publisher.js';
+import type { Paced } from '../support/backpressure.js';
 import { Broker, type BrokerOptions, checkedName } from './broker.js';
 import { claim } from './claims.js';
 import { measureLag } from './lag.js';
@@ -17,11 +17,11 @@ import { followMembers } from './members.js';
 import { placeIn, writeMissingRows } from './missing-rows.js';
 import { parsePartitions } from './partitions.js';
 import { readRecords, type StoredRecord } from './reader.js';
-import { type Computation, type Layout, Registry } from './registry.js';
+import { type Computation, type Partitioning, Registry } from './registry.js';
 import { decodeRows, type RowRecord } from './row-records.js';
 import { Stream } from './stream.js';
 
-export interface GatewayOptions extends BrokerOptions, Omit<StationOptions, 'rows'> {
+export interface GatewayOptions extends BrokerOptions, Omit<PublisherOptions, 'rows'> {
   /** Under which it keeps its place in the streams. By default `main`. */
   readonly gatewayName?: string;
   /** Ends the wait for the cluster's first ingest and worker. */
@@ -49,7 +49,7 @@ export function gateway(options: GatewayOptions): Promise<RunningServer> {
 }
 
 class Gateway {
-  private readonly station: Station;
+  private readonly publisher: Publisher;
   private readonly streams: readonly Stream[];
   private readonly stopping = new AbortController();
   private readonly symbols = new SymbolTable();
@@ -67,21 +67,21 @@ class Gateway {
     private readonly broker: Broker,
     private readonly registry: Registry,
     private readonly key: `gateway.${string}`,
-    { partitionCount, feed }: Layout,
+    { partitionCount, feed }: Partitioning,
     private readonly computation: Computation,
     options: GatewayOptions,
   ) {
     const { windows, rows, rules } = computation;
     const source = { name: feed, reconnects: () => broker.reconnects };
-    this.station = new Station({ ...options, rows, log: broker.log }, windows, resolveRules(rules), source);
-    this.station.dispatcher.areAlertsStored = true;
+    this.publisher = new Publisher({ ...options, rows, log: broker.log }, windows, resolveRules(rules), source);
+    this.publisher.dispatcher.areAlertsStored = true;
     this.streams = parsePartitions('all', partitionCount).map((partition) => new Stream(broker, 'rows', partition));
     this.symbolCounts = this.streams.map(() => 0);
     setMaxListeners(0, this.stopping.signal);
   }
 
   async start(): Promise<RunningServer> {
-    const { broker, station, streams, stopping } = this;
+    const { broker, publisher, streams, stopping } = this;
     const progress = await this.registry.get(this.key);
     const states = await Promise.all(streams.map((stream) => stream.state()));
     const ends = states.map((state) => state.last_seq);
@@ -91,9 +91,9 @@ class Gateway {
     this.doneSeqs = [...this.delivered];
     // After a crash nobody knows which rows went out. Subscribers are told of a gap, and get none twice.
     this.pastSeqs = progress && !progress.published ? ends : within(progress?.published);
-    const stopMeasuring = measureLag(station.metrics, streams, (partition) => this.doneSeqs[partition]);
+    const stopMeasuring = measureLag(publisher.metrics, streams, (partition) => this.doneSeqs[partition]);
     let hasRun = false;
-    return station.start({
+    return publisher.start({
       prepare: async () => {},
       run: () => {
         hasRun = true;
@@ -115,9 +115,9 @@ class Gateway {
   }
 
   private async run(isFresh: boolean): Promise<void> {
-    const { broker, station, streams, symbols } = this;
+    const { broker, publisher, streams, symbols } = this;
     const { signal } = this.stopping;
-    await writeMissingRows(station, { streams, throughSeqs: this.pastSeqs, isFresh, symbols, signal });
+    await writeMissingRows(publisher, { streams, throughSeqs: this.pastSeqs, isFresh, symbols, signal });
     await this.save();
     const arrivals = streams.map((stream, partition) => {
       const reading = { afterSeq: this.doneSeqs[partition], signal, streamCount: streams.length };
@@ -127,21 +127,24 @@ class Gateway {
     });
     await Promise.all([
       lastValueFrom(merge(...arrivals).pipe(pacedMap((arrival) => this.receive(arrival))), { defaultValue: undefined }),
-      followMembers(broker, [...streams.keys()], station, signal),
+      followMembers(broker, [...streams.keys()], publisher, signal),
       this.keepSaving(signal),
     ]);
   }
 
   private async receive({ partition, records }: Arrival): Promise<void> {
-    const { station } = this;
+    const { publisher } = this;
     for (const { seq, bytes, missed } of records) {
       const record = decodeRows(bytes, this.symbols);
-      const parcels = record.alerts.map((alert) => ({ ...station.dispatcher.pack(alert), raisedMs: record.raisedMs }));
+      const queuedAlerts = record.alerts.map((alert) => ({
+        ...publisher.dispatcher.pack(alert),
+        raisedMs: record.raisedMs,
+      }));
       if (missed > 0) this.publishGap(record, `rows of partition ${partition} expired before the gateway read them`);
-      if (seq <= this.pastSeqs[partition]) for (const parcel of parcels) station.dispatcher.send(parcel);
+      if (seq <= this.pastSeqs[partition]) for (const queued of queuedAlerts) publisher.dispatcher.send(queued);
       else {
-        if (await this.hasOwnWindows(record)) station.publish(this.asOneMarket(record, partition), parcels);
-        await station.writeRows({ ...record, warmUp: false }, placeIn(this.streams[partition], seq));
+        if (await this.hasOwnWindows(record)) publisher.publish(this.asOneMarket(record, partition), queuedAlerts);
+        await publisher.writeRows({ ...record, warmUp: false }, placeIn(this.streams[partition], seq));
       }
       this.doneSeqs[partition] = seq;
     }
@@ -171,13 +174,13 @@ class Gateway {
       checked: 0,
       counts,
     };
-    this.station.publish({ ...record, ...nothing, gaps: [{ reason }], warmUp: false }, []);
+    this.publisher.publish({ ...record, ...nothing, gaps: [{ reason }], warmUp: false }, []);
   }
 
-  private asOneMarket(record: RowRecord, partition: number): Parameters<Station['publish']>[0] {
+  private asOneMarket(record: RowRecord, partition: number): Parameters<Publisher['publish']>[0] {
     const { engines, symbolCounts } = this;
     if (engines[partition]?.engine === 'opencl' && record.computedBy.engine === 'cpu')
-      this.station.health.notice(`Partition ${partition} is now computed by the CPU engine; see its worker's log.`);
+      this.publisher.health.notice(`Partition ${partition} is now computed by the CPU engine; see its worker's log.`);
     engines[partition] = record.computedBy;
     const newSymbols = Math.max(0, record.symbolCount - symbolCounts[partition]);
     symbolCounts[partition] += newSymbols;
@@ -205,7 +208,7 @@ class Gateway {
 
   /** While any alert waits, the place stays before it, so that the next run sends it. */
   private save(published?: readonly number[]): Promise<void> {
-    if (this.station.dispatcher.couriers.every(({ backlog }) => backlog === 0)) this.delivered = [...this.doneSeqs];
+    if (this.publisher.dispatcher.senders.every(({ backlog }) => backlog === 0)) this.delivered = [...this.doneSeqs];
     return this.registry.put(this.key, { delivered: this.delivered, published });
   }
 }

@@ -2,14 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { lastValueFrom } from 'rxjs';
 import { type FeedOptions, resolveFeed } from '../feeds/feed-settings.js';
 import { LiveFeed } from '../feeds/live-feed.js';
-import { addCounts } from '../market/counts.js';
-import { InputError } from '../market/errors.js';
 import { NO_QUOTE, type TickBatch, TRADE } from '../market/ticks.js';
 import { pacedMap } from '../pipeline/paced-map.js';
 import type { ServerOptions } from '../server/feed-server.js';
 import type { Health } from '../server/health.js';
 import { createLog, type Log } from '../server/log.js';
-import { type RunningServer, Station } from '../server/station.js';
+import { Publisher, type RunningServer } from '../server/publisher.js';
+import { addCounts } from '../support/counts.js';
+import { InputError } from '../support/errors.js';
 import { Appender } from './appender.js';
 import { Broker, type BrokerOptions } from './broker.js';
 import { claim } from './claims.js';
@@ -69,22 +69,22 @@ async function run(
   const feed: LiveFeed = new LiveFeed({
     ...options,
     batchDelayMs: options.batchDelayMs ?? DEFAULT_BATCH_DELAY_MS,
-    onNotice: (text) => station.health.notice(text),
+    onNotice: (text) => publisher.health.notice(text),
     onState(state, reason) {
       report = { state, reason, stale: state === 'stale' ? { atMs: Date.now(), reason } : report.stale };
-      station.setState(state, reason);
+      publisher.setState(state, reason);
     },
   });
   const source = { name: options.feed, reconnects: () => feed.reconnects };
-  const station = new Station({ ...options, port: options.port ?? DEFAULT_PORT, log: broker.log }, [], [], source);
+  const publisher = new Publisher({ ...options, port: options.port ?? DEFAULT_PORT, log: broker.log }, [], [], source);
   const jobs = partitions.map((partition) => `ingest.${partition}` as const);
   await claim(
     broker,
     jobs,
     'give each its own --partitions',
     (): IngestReport =>
-      station.health.state === 'full'
-        ? { ...report, state: 'full', reason: station.health.reason ?? undefined }
+      publisher.health.state === 'full'
+        ? { ...report, state: 'full', reason: publisher.health.reason ?? undefined }
         : report,
   );
   const appenders = await Promise.all(
@@ -93,7 +93,7 @@ async function run(
   const splitter = new TickSplitter(count, partitions);
   const registry = new Registry(broker);
   let isOnRecord = false;
-  const { metrics, health } = station;
+  const { metrics, health } = publisher;
   metrics.add('queued_ticks', 'Ticks waiting for the broker', () => feed.intake.queue.ticks);
   metrics.add('queue_full_total', 'Times that the sockets were paused for a full queue', () => feed.pauses);
   metrics.add('broker_connected', '1 while NATS is connected', () => Number(broker.isConnected));
@@ -126,7 +126,7 @@ async function run(
       metrics.latency.observe((performance.now() - batch.arrivedMs) / 1000);
   }
 
-  return station.start({
+  return publisher.start({
     async prepare() {
       splitter.earlierUs = await recall(feed, registry, appenders);
     },

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 import { Child } from './child.js';
 
 export interface LocalBrokerOptions {

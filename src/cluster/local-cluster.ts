@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 import { Child } from './child.js';
 import { startBroker } from './local-broker.js';
 import { sharePartitions } from './partitions.js';

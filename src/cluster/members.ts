@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Station } from '../server/station.js';
+import type { Publisher } from '../server/publisher.js';
 import type { Broker } from './broker.js';
 import { whoHas } from './claims.js';
 import type { IngestReport } from './ingest.js';
@@ -13,7 +13,7 @@ type Finding = Pick<IngestReport, 'state' | 'reason'>;
 export async function followMembers(
   broker: Broker,
   partitions: readonly number[],
-  station: Station,
+  publisher: Publisher,
   signal: AbortSignal,
 ): Promise<void> {
   let shown: Finding | undefined;
@@ -28,14 +28,14 @@ export async function followMembers(
     const stales = new Map(ingests.flatMap((report) => (report?.stale ? [[report.stale.atMs, report.stale]] : [])));
     for (const { atMs, reason } of stales.values()) {
       if (!staleTimesMs || staleTimesMs.has(atMs)) continue;
-      station.setState('stale', reason);
+      publisher.setState('stale', reason);
       shown = undefined;
     }
     if (ingests.some(Boolean) || !staleTimesMs) staleTimesMs = new Set(stales.keys());
     const found: Finding = broker.isConnected
       ? judge(ingests, workers)
       : { state: 'reconnecting', reason: 'NATS is away' };
-    if (found.state !== shown?.state || found.reason !== shown.reason) station.setState(found.state, found.reason);
+    if (found.state !== shown?.state || found.reason !== shown.reason) publisher.setState(found.state, found.reason);
     shown = found;
     await delay(INTERVAL_MS, undefined, { signal }).catch(() => {});
   }

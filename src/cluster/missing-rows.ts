@@ -1,6 +1,6 @@
 import type { Place } from '../files/output/live/types.js';
 import type { SymbolTable } from '../market/symbols.js';
-import type { Station } from '../server/station.js';
+import type { Publisher } from '../server/publisher.js';
 import { readRecords } from './reader.js';
 import { decodeRows } from './row-records.js';
 import type { Stream } from './stream.js';
@@ -19,9 +19,9 @@ export interface Resumption {
 }
 
 /** Gives the row file what the streams got after an earlier run last wrote it. Call it before any row is published. */
-export async function writeMissingRows(station: Station, resumption: Resumption): Promise<void> {
+export async function writeMissingRows(publisher: Publisher, resumption: Resumption): Promise<void> {
   const { streams, throughSeqs, isFresh, symbols, signal } = resumption;
-  const { out, health } = station;
+  const { out, health } = publisher;
   if (!out) return;
   const places = streams.map((stream, index) => placeIn(stream, throughSeqs[index]));
   for (const [index, stream] of streams.entries()) {
@@ -32,7 +32,7 @@ export async function writeMissingRows(station: Station, resumption: Resumption)
     for await (const records of readRecords(stream, { afterSeq, throughSeq, signal, streamCount: 1 })) {
       for (const { seq, bytes } of records)
         if (seq <= throughSeq)
-          await station.writeRows({ ...decodeRows(bytes, symbols), warmUp: false }, placeIn(stream, seq));
+          await publisher.writeRows({ ...decodeRows(bytes, symbols), warmUp: false }, placeIn(stream, seq));
     }
   }
   if (!signal.aborted) await out.settle(places);

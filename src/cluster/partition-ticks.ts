@@ -1,8 +1,8 @@
 import type { WindowPlan } from '../engine/window-plan.js';
-import { deletedSpan } from '../files/journal/deleted-ticks.js';
-import { addCounts } from '../market/counts.js';
+import { deletedSpan } from '../journal/deleted-ticks.js';
 import { SymbolTable } from '../market/symbols.js';
 import { COLUMN_NAMES, type TickBatch, tickColumns, type VenueGap } from '../market/ticks.js';
+import { addCounts } from '../support/counts.js';
 import { type Reading, readRecords } from './reader.js';
 import { ShortWindows } from './short-windows.js';
 import type { Stream } from './stream.js';

@@ -1,6 +1,6 @@
-import { InputError, quoted } from '../market/errors.js';
-import { mixBits } from '../market/random.js';
 import { hashSymbol } from '../market/symbols.js';
+import { InputError, quoted } from '../support/errors.js';
+import { mixBits } from '../support/random.js';
 
 export const MAX_PARTITIONS = 128;
 export const DEFAULT_PARTITION_COUNT = 8;

@@ -1,5 +1,5 @@
 import type { LiveFeed } from '../feeds/live-feed.js';
-import { latestTimeUs } from '../files/journal/deleted-ticks.js';
+import { latestTimeUs } from '../journal/deleted-ticks.js';
 import type { Appender } from './appender.js';
 import { readRecords } from './reader.js';
 import type { Registry } from './registry.js';

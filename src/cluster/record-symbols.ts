@@ -1,5 +1,5 @@
-import { withRoom } from '../engine/scratch.js';
 import type { SymbolTable } from '../market/symbols.js';
+import { withRoom } from '../support/arrays.js';
 
 /** Retention may remove any earlier record, so each names its own symbols, and numbers them from zero. */
 export class RecordSymbols {

@@ -2,13 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { JetStreamApiCodes } from '@nats-io/jetstream';
 import { type KV, Kvm } from '@nats-io/kv';
 import type { EngineOptions } from '../engine/settings.js';
-import { InputError, messageOf } from '../market/errors.js';
-import type { RuleOptions } from '../signals/rules.js';
+import type { RuleOptions } from '../rules/rules.js';
+import { InputError, messageOf } from '../support/errors.js';
 import { type Broker, hasApiCode } from './broker.js';
 import { type Retention, Stream } from './stream.js';
 
 /** What the first ingest fixes for the cluster's life. */
-export interface Layout {
+export interface Partitioning {
   readonly partitionCount: number;
   readonly zone: string;
   readonly feed: string;
@@ -36,7 +36,7 @@ interface IngestRun {
 }
 
 interface Entries extends Record<`gateway.${string}`, GatewayProgress>, Record<`ingest.${number}`, IngestRun> {
-  readonly layout: Layout;
+  readonly layout: Partitioning;
   readonly computation: Computation;
 }
 
@@ -73,7 +73,7 @@ export class Registry {
   }
 
   /** Makes the streams, or checks that those that exist have this layout. */
-  async establish(layout: Layout, retention: Retention): Promise<void> {
+  async establish(layout: Partitioning, retention: Retention): Promise<void> {
     const { broker } = this;
     const existing = await this.get('layout');
     if (existing) this.compare(existing, layout);
@@ -93,7 +93,7 @@ export class Registry {
     );
   }
 
-  private compare(existing: Layout, wanted: Layout): void {
+  private compare(existing: Partitioning, wanted: Partitioning): void {
     const advice = 'start ingest, workers and gateway afresh under another --cluster-name';
     if (existing.partitionCount !== wanted.partitionCount) {
       throw new InputError(

@@ -1,7 +1,7 @@
-import { withRoom } from '../engine/scratch.js';
 import type { WindowPlan } from '../engine/window-plan.js';
 import { MAX_MISSED_US } from '../market/missed-time.js';
 import { type TickBatch, TRADE, type VenueGap } from '../market/ticks.js';
+import { withRoom } from '../support/arrays.js';
 
 const JUDGED = -1;
 

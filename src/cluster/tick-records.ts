@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { latestTimeUs } from '../files/journal/deleted-ticks.js';
+import { latestTimeUs } from '../journal/deleted-ticks.js';
 import { type DecodedBatch, decodeBatch, encodeBatch } from '../market/batch-codec.js';
-import { addCounts } from '../market/counts.js';
 import type { SymbolTable } from '../market/symbols.js';
 import { COLUMN_NAMES, type TickBatch, type TickColumns, type VenueGap } from '../market/ticks.js';
+import { addCounts } from '../support/counts.js';
 import { partitionOf } from './partitions.js';
 import { gather, globalize, RecordSymbols } from './record-symbols.js';
 

@@ -1,19 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { EMPTY, lastValueFrom, merge, type Observable, ReplaySubject, switchMap, take } from 'rxjs';
-import { resolveSettings } from '../engine/settings.js';
 import { planWindows } from '../engine/window-plan.js';
-import { InputError } from '../market/errors.js';
 import type { RowBatch } from '../market/rows.js';
 import { SymbolTable } from '../market/symbols.js';
-import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
+import { compute } from '../pipeline/compute.js';
+import type { IndicatorOptions } from '../pipeline/indicators.js';
 import { pacedMap } from '../pipeline/paced-map.js';
+import { type Plan, windowLabels } from '../pipeline/plan.js';
 import { pulled } from '../pipeline/pulled.js';
+import { bargainAlerts } from '../rules/alerts.js';
+import { resolveRules, windowsWithRules } from '../rules/rules.js';
 import { createLog } from '../server/log.js';
-import { LIVE_DEVICE_TIMEOUT_MS } from '../server/serve.js';
-import { type RunningServer, Station, type StationOptions } from '../server/station.js';
-import { bargainAlerts } from '../signals/alerts.js';
-import { resolveRules, windowsWithRules } from '../signals/rules.js';
+import { Publisher, type PublisherOptions, type RunningServer } from '../server/publisher.js';
+import { livePlan } from '../server/serve.js';
+import { InputError } from '../support/errors.js';
 import { Appender } from './appender.js';
 import { Broker, type BrokerOptions } from './broker.js';
 import { claim, whoHas } from './claims.js';
@@ -28,7 +29,7 @@ import { Stream } from './stream.js';
 export interface WorkerOptions
   extends BrokerOptions,
     Omit<IndicatorOptions, 'onReady' | 'onNotice' | 'values'>,
-    Omit<StationOptions, 'destinations' | 'onAlert'> {
+    Omit<PublisherOptions, 'destinations' | 'onAlert'> {
   /** By default all. */
   readonly partitions?: string;
   /** Ends the wait for the cluster's first ingest. */
@@ -47,8 +48,9 @@ const BASE_PORT = 8800;
 /** Runs some partitions through the pipeline, and stores their rows and alerts. Resolves once it is listening. */
 export function work(options: WorkerOptions): Promise<RunningServer> {
   const { rules = [{}], session, minTrades = 1, gapUnit = 'price', rows = 'quotes' } = options;
-  const windows = windowsWithRules(options.windows, resolveRules(rules));
-  resolveSettings({ ...options, windows });
+  let worker: Worker;
+  const plan = livePlan(options, (text) => worker.notice(text));
+  const windows = windowsWithRules(options.windows, plan.rules);
   // As the others will read it.
   const computation: Computation = JSON.parse(
     JSON.stringify({ windows, session, minTrades, gapUnit, rows, rules, indicators: options.indicators }),
@@ -57,7 +59,7 @@ export function work(options: WorkerOptions): Promise<RunningServer> {
     const registry = new Registry(broker);
     const { partitionCount, zone } = await registry.waitFor('layout', 'ingest', options.signal);
     const partitions = parsePartitions(options.partitions ?? 'all', partitionCount);
-    const worker = new Worker(broker, options, computation, partitions, zone);
+    worker = new Worker(broker, options, plan, computation, partitions, zone);
     const jobs = partitions.map((partition) => `worker.${partition}` as const);
     await claim(broker, jobs, 'give each its own --partitions', () => worker.report());
     await checkAgreement(broker, computation, partitionCount);
@@ -81,7 +83,7 @@ async function checkAgreement(broker: Broker, own: Computation, partitionCount: 
 
 /** Each partition has an engine of its own, so its results do not depend on which others share the process. */
 class Worker {
-  private readonly station: Station;
+  private readonly publisher: Publisher;
   private readonly stopping = new AbortController();
   private readonly rebuilding: Set<number>;
   private readonly tickStreams: readonly Stream[];
@@ -91,7 +93,8 @@ class Worker {
 
   constructor(
     private readonly broker: Broker,
-    private readonly options: WorkerOptions,
+    options: WorkerOptions,
+    private readonly plan: Plan,
     private readonly computation: Computation,
     partitions: readonly number[],
     private readonly zone: string,
@@ -99,11 +102,18 @@ class Worker {
     // Delivery is the gateway's job. A worker's own feed carries its own partitions, for a look inside.
     const rules = resolveRules(computation.rules.map((rule) => ({ ...rule, to: ['feed'] })));
     const own = { ...options, port: options.port ?? BASE_PORT + partitions[0], destinations: [], log: broker.log };
-    this.station = new Station(own, computation.windows, rules, { name: 'nats', reconnects: () => broker.reconnects });
+    this.publisher = new Publisher(own, windowLabels(plan), rules, {
+      name: 'nats',
+      reconnects: () => broker.reconnects,
+    });
     this.tickStreams = partitions.map((partition) => new Stream(broker, 'ticks', partition));
     this.doneSeqs = partitions.map(() => 0);
     this.rebuilding = new Set(partitions.keys());
     setMaxListeners(0, this.stopping.signal);
+  }
+
+  notice(text: string): void {
+    this.publisher.health.notice(text);
   }
 
   report(): WorkerReport {
@@ -111,17 +121,17 @@ class Worker {
   }
 
   async start(announce: () => Promise<void>): Promise<RunningServer> {
-    const { broker, station, stopping, tickStreams } = this;
+    const { broker, publisher, stopping, tickStreams } = this;
     const appenders = await Promise.all(
       tickStreams.map(({ partition }) => Appender.open(new Stream(broker, 'rows', partition))),
     );
-    const stopMeasuring = measureLag(station.metrics, tickStreams, (index) => this.doneSeqs[index]);
+    const stopMeasuring = measureLag(publisher.metrics, tickStreams, (index) => this.doneSeqs[index]);
     broker.onChange.add(this.showState);
-    return station.start({
+    return publisher.start({
       prepare: announce,
       run: async () => {
         const [streams, throughSeqs] = [appenders.map(({ stream }) => stream), appenders.map(({ lastSeq }) => lastSeq)];
-        await writeMissingRows(station, { streams, throughSeqs, symbols: this.symbols, signal: stopping.signal });
+        await writeMissingRows(publisher, { streams, throughSeqs, symbols: this.symbols, signal: stopping.signal });
         await lastValueFrom(this.runFrom(0, appenders), { defaultValue: undefined });
       },
       stop() {
@@ -140,21 +150,16 @@ class Worker {
   /** Engines open one after another, since drivers do not like to be started twice at once. */
   private runFrom(index: number, appenders: readonly Appender[]): Observable<unknown> {
     if (index === appenders.length || this.stopping.signal.aborted) return EMPTY;
-    const { health } = this.station;
+    const { health } = this.publisher;
     const ready = new ReplaySubject<void>();
-    const compute = indicators({
-      ...this.options,
-      rules: this.computation.rules,
-      values: undefined,
-      deviceTimeoutMs: this.options.deviceTimeoutMs ?? LIVE_DEVICE_TIMEOUT_MS,
-      onNotice: health.notice,
+    const computed = compute(this.plan, {
       onReady(info) {
         if (index === 0) health.setEngine(info);
         ready.next();
       },
     });
     const own = pulled(() => this.ticksOf(index, appenders[index])).pipe(
-      compute,
+      computed,
       pacedMap(this.storer(index, appenders[index])),
     );
     return merge(
@@ -171,9 +176,9 @@ class Worker {
     const { signal } = this.stopping;
     const { first_seq: firstSeq, last_seq: lastSeq } = await stream.state();
     if (position > lastSeq)
-      this.station.health.notice(`NATS has lost the end of ${stream.name}, whose rows were published.`);
+      this.publisher.health.notice(`NATS has lost the end of ${stream.name}, whose rows were published.`);
     const doneSeq = Math.min(position, lastSeq);
-    const plan = planWindows(resolveSettings({ ...this.options, windows: this.computation.windows }), this.zone);
+    const plan = planWindows(this.plan, this.zone);
     if (doneSeq === 0 || doneSeq < firstSeq) this.rebuilt(index);
     for await (const batch of partitionTicks(stream, doneSeq, plan, { signal, streamCount: this.tickStreams.length })) {
       yield batch;
@@ -183,22 +188,22 @@ class Worker {
 
   /** Rows and the position that they reach are one record, so a crash neither loses nor repeats any. */
   private storer(index: number, appender: Appender): (batch: RowBatch) => Promise<void> {
-    const { station } = this;
+    const { publisher } = this;
     const encoder = new RowEncoder(this.computation.rows ?? 'quotes');
     let symbolCount = 0;
     return async (batch) => {
       const { seq } = batch.ticks as StreamBatch;
-      const alerts = [...bargainAlerts(batch), ...station.healthAlerts.ofBatch(batch)];
+      const alerts = [...bargainAlerts(batch), ...publisher.systemAlerts.ofBatch(batch)];
       symbolCount += batch.counts.newSymbols;
       const record = batch.warmUp ? undefined : encoder.encode(batch, { alerts, raisedMs: Date.now(), symbolCount });
       if (record) await appender.append(record, seq);
       this.doneSeqs[index] = seq;
-      const parcels = alerts.map((alert) => station.dispatcher.pack(alert));
+      const queuedAlerts = alerts.map((alert) => publisher.dispatcher.pack(alert));
       // One partition's device may have failed and not another's; the status shows the worse.
-      const computedBy = station.health.engine?.engine === 'cpu' ? station.health.engine : batch.computedBy;
+      const computedBy = publisher.health.engine?.engine === 'cpu' ? publisher.health.engine : batch.computedBy;
       const rows = { ...(record ? decodeRows(record, this.symbols) : batch), warmUp: batch.warmUp, computedBy };
-      station.publish(rows, parcels);
-      if (record) await station.writeRows(rows, placeIn(appender.stream, appender.lastSeq));
+      publisher.publish(rows, queuedAlerts);
+      if (record) await publisher.writeRows(rows, placeIn(appender.stream, appender.lastSeq));
     };
   }
 
@@ -207,7 +212,7 @@ class Worker {
   }
 
   private readonly showState = (): void => {
-    if (!this.broker.isConnected) this.station.setState('reconnecting', 'NATS is away');
-    else this.station.setState(this.rebuilding.size > 0 ? 'starting' : 'live');
+    if (!this.broker.isConnected) this.publisher.setState('reconnecting', 'NATS is away');
+    else this.publisher.setState(this.rebuilding.size > 0 ? 'starting' : 'live');
   };
 }

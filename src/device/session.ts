@@ -1,6 +1,6 @@
-import { withDeadline } from '../market/deadline.js';
 import { causeOf } from '../opencl/errors.js';
 import { type Context, type Device, openDevice, type Program, type Queue, type SourceFile } from '../opencl/index.js';
+import { withDeadline } from '../support/deadline.js';
 
 export interface SessionSettings {
   /** How long one piece of work may take on the device. */
@@ -22,7 +22,8 @@ const opened = new Map<Device, Shared>();
 /** One user's hold on a device: a queue of its own, a deadline on its work, and the way over to the CPU. */
 export class DeviceSession {
   readonly queue: Queue;
-  hasFailed = false;
+  /** Says what went wrong, once the device has been given up. */
+  failure: string | undefined;
   private attemptsUnderWay = 0;
 
   static async open(device: Device, settings: SessionSettings): Promise<DeviceSession> {
@@ -47,6 +48,10 @@ export class DeviceSession {
 
   get device(): Device {
     return this.context.device;
+  }
+
+  get hasFailed(): boolean {
+    return this.failure !== undefined;
   }
 
   build(
@@ -80,16 +85,17 @@ export class DeviceSession {
 
   fail(error: unknown, instead: string): void {
     if (this.hasFailed) return;
-    this.hasFailed = true;
+    const { failureWords = `The device ${this.device.name} failed` } = this.settings;
+    this.failure = `${failureWords} (${causeOf(error)})`;
     // Whoever opens the device next gets a context that has not failed.
     if (opened.get(this.device) === this.shared) opened.delete(this.device);
-    const { failureWords = `The device ${this.device.name} failed` } = this.settings;
-    this.settings.onNotice(`${failureWords} (${causeOf(error)}); ${instead}.`);
+    this.settings.onNotice(`${this.failure}; ${instead}.`);
   }
 
   /** A device that is at work or has failed is left to the collector: a call into a hung driver could block. */
-  close(): void {
+  close(releaseOwn = () => {}): void {
     if (this.hasFailed || this.attemptsUnderWay > 0) return;
+    releaseOwn();
     this.queue.release();
     if (--this.shared.users > 0) return;
     if (opened.get(this.device) === this.shared) opened.delete(this.device);

@@ -1,7 +1,16 @@
 import { Decimal } from 'decimal.js';
 import { BRANCH_EXP, BRANCH_ZERO, TRADE_ROW } from '../market/rows.js';
-import type { ExactSums, Result } from './row-calculator.js';
 import type { Settings } from './settings.js';
+import type { ExactSums } from './window-reader.js';
+
+/** One row's values. */
+export interface Result {
+  branch: number;
+  vwap: number;
+  gapBps: number;
+  /** Infinite on overflow; the cross-check caps and flags it. */
+  bargainIndex: number;
+}
 
 /** Sums and products are exact at this precision: prices and sizes have at most 42 digits each. */
 const Exact = Decimal.clone({ precision: 120 });

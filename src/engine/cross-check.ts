@@ -1,5 +1,7 @@
 import { formatUnits } from '../market/decimal.js';
+import { TRADE_FIELDS, TRADE_TICK } from '../market/frame.js';
 import {
+  BRANCH_EXP,
   branchName,
   type Divergence,
   type DivergenceKind,
@@ -9,138 +11,249 @@ import {
   type RowValues,
   type WindowColumns,
 } from '../market/rows.js';
+import { TRADE } from '../market/ticks.js';
 import { formatTime } from '../market/time.js';
-import { arbitrate } from './arbiter.js';
-import type { Digest } from './digest.js';
-import { exactSums, type Result, RowCalculator, storeResult } from './row-calculator.js';
+import { arbitrate, type Result } from './arbiter.js';
+import { BARGAINS, type Found, INDEX_SUM, ROWS, SUM_FIELDS, TROUBLES, VWAP_SUM } from './found.js';
+import type { Job, Schedule, WalkPlan } from './job.js';
+import { CLOSE_CALL, DETAIL_SHIFT, FINDING, KIND_MASK, NOT_FINITE, SAMPLE, WAS_SAMPLED } from './kernel-records.js';
+import { forEachRowOf, rowsOfTicks } from './row-columns.js';
 import type { Settings } from './settings.js';
-import type { Step } from './step.js';
+import { WindowReader } from './window-reader.js';
 
 const DEFAULT_TOLERANCE = { f64: 1e-9, f32: 1e-4 };
 /** The arbiter also sees this share of the checked rows on which device and CPU agree. */
-const AUDIT_ONE_IN = 1024;
+const ARBITRATE_ONE_IN = 1024;
 
 /** How far, relative to the truth, a sound device's value may lie. */
-export function slackOf({ tolerance = 0 }: Settings, { precision }: EngineInfo): number {
+export function slackOf({ tolerance = 0 }: Pick<Settings, 'tolerance'>, { precision }: EngineInfo): number {
   return Math.max(tolerance, DEFAULT_TOLERANCE[precision]);
 }
 
-/** Recomputes one batch's rows from the ledger's totals, and corrects and records those that differ. */
+const newResult = (): Result => ({ branch: NO_ROW, vwap: 0.5, gapBps: 0.5, bargainIndex: 0.5 });
+
+/** Recomputes rows from the CPU's own totals, and corrects and records those that differ. It takes frame after frame. */
 export class CrossCheck {
+  /** Of the current frame. */
   checked = 0;
-  readonly divergences: Divergence[] = [];
+  /** The runs whose signals the CPU has to find for itself, since it and the device may not agree on them. */
+  readonly disputed = new Set<number>();
+  private corrections: { tick: number; window: number; divergence: Divergence }[] = [];
+  private checkedEver = 0;
   private readonly tolerance: number;
-  private readonly calculator: RowCalculator;
-  /** So that no row counts twice, as a sample and as a signal. */
-  private readonly done = new Set<number>();
+  private readonly readers: readonly WindowReader[];
+  /** By window, the run that its reader has, and the tick that it confirmed last. */
+  private readonly selectedRuns: Int32Array;
+  private readonly confirmedTicks: Int32Array;
+  private readonly given = newResult();
+  private readonly expected = newResult();
+  private job!: Job;
+  private found!: Found;
+  private columns: readonly WindowColumns[] | undefined;
+  /** The position among the frame's trades of the first that comes after `tradeTick`, in its run. */
+  private trade = 0;
+  private tradeTick = 0;
 
-  /** `checkedBefore` counts the rows checked in earlier batches, and sets which are audited. */
   constructor(
-    private readonly step: Step,
-    private readonly results: readonly WindowColumns[],
-    private readonly computedBy: EngineInfo,
-    private readonly settings: Settings,
-    private readonly checkedBefore: number,
+    private readonly plan: WalkPlan & Pick<Settings, 'check' | 'tolerance'>,
+    schedule: Schedule,
+    readonly computedBy: EngineInfo,
   ) {
-    this.tolerance = settings.tolerance ?? DEFAULT_TOLERANCE[computedBy.precision];
+    this.tolerance = plan.tolerance ?? DEFAULT_TOLERANCE[computedBy.precision];
     // The CPU engine would always agree with itself, so its doubles are held to big integers.
-    this.calculator = new RowCalculator(settings, computedBy.engine === 'cpu');
+    this.readers = schedule.windows.map((window) => new WindowReader(window, plan, computedBy.engine === 'cpu'));
+    [this.selectedRuns, this.confirmedTicks] = [0, 1].map(() => new Int32Array(schedule.windows.length));
   }
 
-  /** Checks the rows that the mode asks for and, in every mode, those that are not finite. */
-  run({ allFinite }: Digest): void {
-    const { check } = this.settings;
-    this.results.forEach((columns, window) => {
-      if (check === 'all' || !allFinite[window]) {
-        for (let row = 0; row < this.step.rows.length; row++)
-          if (check === 'all' || !isFiniteRow(columns, row)) this.checkRow(window, row);
+  /** Of the current frame, in the order of its rows. */
+  get divergences(): Divergence[] {
+    return this.corrections.sort((a, b) => a.tick - b.tick || a.window - b.window).map(({ divergence }) => divergence);
+  }
+
+  /** Checks the rows that the mode asks for and, in every mode, those that are not finite. Those need the `columns`. */
+  process(job: Job, found: Found, columns: readonly WindowColumns[] | undefined): void {
+    Object.assign(this, { job, found, columns, checked: 0, corrections: [], tradeTick: Number.MAX_SAFE_INTEGER });
+    this.disputed.clear();
+    this.selectedRuns.fill(-1);
+    this.confirmedTicks.fill(-1);
+    const { findings, order, starts, sums } = found;
+    const { length: windowCount } = this.readers;
+    for (let run = 0; run < job.frame.symbolIds.length; run++) {
+      for (let window = 0; window < windowCount; window++) {
+        const troubles = sums[(run * windowCount + window) * SUM_FIELDS + TROUBLES];
+        if (troubles & CLOSE_CALL) this.disputed.add(run);
+        if (troubles & NOT_FINITE || this.plan.check === 'all')
+          this.checkRowsOf(run, window, (troubles & NOT_FINITE) !== 0);
       }
-      if (check === 'sample') for (const row of this.step.sampled) this.checkRow(window, row);
+      for (let at = starts[run]; at < starts[run + 1]; at++) {
+        const kind = findings.words[order[at] * FINDING.WORDS + FINDING.kind];
+        if ((kind & KIND_MASK) !== SAMPLE) continue;
+        const window = findings.words[order[at] * FINDING.WORDS + FINDING.subject];
+        this.checkFinding(found, order[at], run, window, kind >> DETAIL_SHIFT);
+      }
+    }
+  }
+
+  /**
+   * The CPU's own row for a signal, which a decision hangs on. It is valid until the next call. `source` may be the
+   * CPU's second look at the run.
+   */
+  confirm(source: Found, finding: number, run: number, window: number): WindowReader {
+    const { words } = source.findings;
+    const tick = words[finding * FINDING.WORDS + FINDING.tick];
+    const isChecked =
+      words[finding * FINDING.WORDS + FINDING.kind] & WAS_SAMPLED || this.confirmedTicks[window] === tick;
+    this.confirmedTicks[window] = tick;
+    if (this.plan.check !== 'sample' || isChecked) return this.calculate(run, window, tick);
+    this.checkFinding(source, finding, run, window, BRANCH_EXP);
+    return this.readers[window];
+  }
+
+  private calculate(run: number, window: number, tick: number): WindowReader {
+    const { ticks, symbolIds, trades, tradeStarts, clockUs } = this.job.frame;
+    const reader = this.readers[window];
+    if (this.selectedRuns[window] !== run) reader.select(this.job.rings, symbolIds[run]);
+    this.selectedRuns[window] = run;
+    // Ticks mostly come in their order, so the search goes on from the last one's.
+    const goesOn = tick >= this.tradeTick && this.job.frame.numbering[2 * this.tradeTick] === run;
+    let trade = goesOn ? this.trade : tradeStarts[run];
+    while (trade < tradeStarts[run + 1] && trades[trade * TRADE_FIELDS + TRADE_TICK] <= tick) trade++;
+    this.trade = trade;
+    this.tradeTick = tick;
+    reader.moveTo(trade - tradeStarts[run], reader.window.trades > 0 ? 0 : clockUs[tick]);
+    reader.calculate(ticks.kind[tick] === TRADE ? 0 : ticks.price[tick]);
+    return reader;
+  }
+
+  private checkRowsOf(run: number, window: number, isNotFinite: boolean): void {
+    const columns = (this.columns as readonly WindowColumns[])[window];
+    const at = (run * this.readers.length + window) * SUM_FIELDS;
+    const sums = [0, 0];
+    forEachRowOf(this.job, run, (row, tick) => {
+      this.readRow(columns, row);
+      if (this.plan.check === 'all' || !hasFiniteValues(this.given)) this.checkGiven(run, window, tick);
+      if (columns.branch[row] > BRANCH_EXP) return;
+      sums[0] += columns.vwap[row];
+      sums[1] += columns.bargainIndex[row];
     });
+    // Corrections could not mend such sums.
+    if (isNotFinite) [this.found.sums[at + VWAP_SUM], this.found.sums[at + INDEX_SUM]] = sums;
   }
 
-  /** The CPU's values for a row that a decision hangs on. They are valid until the next call. */
-  confirm(window: number, row: number): Readonly<Result> {
-    if (this.settings.check === 'sample') return this.checkRow(window, row);
-    return this.calculator.calculate(this.step, this.step.plan.windows[window], row);
-  }
-
-  private checkRow(window: number, row: number): Result {
-    const columns = this.results[window];
-    const planned = this.step.plan.windows[window];
-    const calculated = this.calculator.calculate(this.step, planned, row);
-    if (calculated.branch === NO_ROW && columns.branch[row] === NO_ROW) return calculated;
-    if (this.settings.check === 'sample') {
-      const doneBefore = this.done.size;
-      if (this.done.add(row * this.results.length + window).size === doneBefore) return calculated;
+  /** Where the rows are published, it is they that are checked. */
+  private checkFinding(
+    { findings: { words, doubles } }: Found,
+    finding: number,
+    run: number,
+    window: number,
+    branch: number,
+  ): void {
+    const { given, columns } = this;
+    const tick = words[finding * FINDING.WORDS + FINDING.tick];
+    if (columns) {
+      const row = rowsOfTicks(this.job)[tick];
+      this.readRow(columns[window], row);
+      if (columns[window].flag[row] !== 0) return void this.calculate(run, window, tick);
+    } else {
+      given.branch = branch;
+      given.vwap = doubles[finding * FINDING.DOUBLES + FINDING.vwap];
+      given.gapBps = doubles[finding * FINDING.DOUBLES + FINDING.gapBps];
+      given.bargainIndex = doubles[finding * FINDING.DOUBLES + FINDING.index];
     }
-
-    let expected: Result = calculated;
-    let kind = this.compare(columns, row, expected);
-    const audited = (this.checkedBefore + this.checked++) % AUDIT_ONE_IN === 0;
-    if ((audited || kind === 'branch' || kind === 'tolerance') && expected.branch !== NO_ROW) {
-      const { ask, askSize } = this.step.rows;
-      expected = arbitrate(exactSums(this.step, planned, row), ask[row], askSize[row], this.settings.gapUnit);
-      kind = this.compare(columns, row, expected);
-    }
-    if (kind) this.correct(kind, window, row, expected);
-    return calculated;
+    this.checkGiven(run, window, tick);
   }
 
-  private compare(columns: WindowColumns, row: number, expected: Result): DivergenceKind | undefined {
-    if (!isFiniteRow(columns, row) || expected.bargainIndex > Number.MAX_VALUE) return 'overflow';
-    if (columns.branch[row] !== expected.branch) return 'branch';
+  private readRow(columns: WindowColumns, row: number): void {
+    const { given } = this;
+    given.branch = columns.branch[row];
+    given.vwap = columns.vwap[row];
+    given.gapBps = columns.gapBps[row];
+    given.bargainIndex = columns.bargainIndex[row];
+  }
+
+  private checkGiven(run: number, window: number, tick: number): void {
+    const { kind, price, size } = this.job.frame.ticks;
+    const reader = this.calculate(run, window, tick);
+    if (reader.branch === NO_ROW && this.given.branch === NO_ROW) return;
+    let { expected } = this;
+    expected.branch = reader.branch;
+    expected.vwap = reader.vwap;
+    expected.gapBps = reader.gapBps;
+    expected.bargainIndex = reader.indexOf(size[tick]);
+    let divergence = this.compare(expected);
+    this.checked++;
+    const isArbitrated =
+      this.checkedEver++ % ARBITRATE_ONE_IN === 0 || divergence === 'branch' || divergence === 'tolerance';
+    if (isArbitrated && expected.branch !== NO_ROW) {
+      expected = arbitrate(reader.exactSums(), kind[tick] === TRADE ? 0 : price[tick], size[tick], this.plan.gapUnit);
+      divergence = this.compare(expected);
+    }
+    if (divergence)
+      this.correct(divergence, run, window, tick, {
+        ...expected,
+        bargainIndex: Math.min(expected.bargainIndex, Number.MAX_VALUE),
+      });
+  }
+
+  private compare(expected: Result): DivergenceKind | undefined {
+    const { given, tolerance } = this;
+    if (!hasFiniteValues(given) || expected.bargainIndex > Number.MAX_VALUE) return 'overflow';
+    if (given.branch !== expected.branch) return 'branch';
     const agrees =
-      this.isClose(columns.vwap[row], expected.vwap) &&
-      this.isClose(columns.gapBps[row], expected.gapBps) &&
-      this.isClose(columns.bargainIndex[row], expected.bargainIndex);
+      Math.abs(given.vwap - expected.vwap) <= tolerance * expected.vwap &&
+      Math.abs(given.gapBps - expected.gapBps) <= tolerance * Math.abs(expected.gapBps) &&
+      Math.abs(given.bargainIndex - expected.bargainIndex) <= tolerance * expected.bargainIndex;
     return agrees ? undefined : 'tolerance';
   }
 
-  private isClose(actual: number, expected: number): boolean {
-    return Math.abs(actual - expected) <= this.tolerance * Math.abs(expected);
-  }
-
-  private correct(kind: DivergenceKind, window: number, row: number, expected: Result): void {
-    const columns = this.results[window];
-    const deviceValues = valuesAt(columns, row);
-    storeResult(expected, columns, row);
-    columns.bargainIndex[row] = Math.min(expected.bargainIndex, Number.MAX_VALUE);
-    columns.flag[row] |= FLAGS.indexOf(kind);
-
-    const { rows, plan } = this.step;
-    const { notional, volume, priceScale, sizeScale, trades } = exactSums(this.step, plan.windows[window], row);
-    this.divergences.push({
+  private correct(kind: DivergenceKind, run: number, window: number, tick: number, right: Result): void {
+    const { ticks } = this.job.frame;
+    const at = (run * this.readers.length + window) * SUM_FIELDS;
+    addToSums(this.found.sums, at, this.given, -1);
+    addToSums(this.found.sums, at, right, 1);
+    this.disputed.add(run);
+    if (this.columns) {
+      const [columns, row] = [this.columns[window], rowsOfTicks(this.job)[tick]];
+      for (const name of ['branch', 'vwap', 'gapBps', 'bargainIndex'] as const) columns[name][row] = right[name];
+      columns.flag[row] = FLAGS.indexOf(kind);
+    }
+    const { notional, volume, priceScale, sizeScale, trades } = this.readers[window].exactSums();
+    const isOffer = ticks.kind[tick] !== TRADE;
+    const divergence = {
       kind,
-      time: formatTime(rows.timeUs[row]),
-      symbol: rows.symbols[rows.symbolId[row]],
-      window: columns.window,
-      ask: rows.ask[row] || null,
-      askSize: rows.askSize[row] || null,
+      time: formatTime(ticks.timeUs[tick]),
+      symbol: ticks.symbols[ticks.symbolId[tick]],
+      window: this.readers[window].window.label,
+      ask: isOffer ? ticks.price[tick] : null,
+      askSize: isOffer ? ticks.size[tick] : null,
       device: this.computedBy.device,
       precision: this.computedBy.precision,
-      deviceValues,
-      cpuValues: valuesAt(columns, row),
+      deviceValues: rowValues(this.given),
+      cpuValues: rowValues(right),
       sums: {
         priceTimesSize: formatUnits(notional, priceScale + sizeScale),
         size: formatUnits(volume, sizeScale),
         trades,
       },
-    });
+    };
+    this.corrections.push({ tick, window, divergence });
   }
 }
 
-function isFiniteRow({ vwap, gapBps, bargainIndex }: WindowColumns, row: number): boolean {
+function hasFiniteValues({ vwap, gapBps, bargainIndex }: Result): boolean {
   // Zero times anything finite is zero, and NaN otherwise.
-  return 0 * vwap[row] + 0 * gapBps[row] + 0 * bargainIndex[row] === 0;
+  return 0 * vwap + 0 * gapBps + 0 * bargainIndex === 0;
 }
 
-function valuesAt(columns: WindowColumns, row: number): RowValues {
+function addToSums(sums: Float64Array, at: number, { branch, vwap, bargainIndex }: Result, sign: number): void {
+  if (branch > BRANCH_EXP) return;
+  sums[at + ROWS] += sign;
+  sums[at + BARGAINS] += sign * Number(branch === BRANCH_EXP);
+  sums[at + VWAP_SUM] += sign * vwap;
+  sums[at + INDEX_SUM] += sign * bargainIndex;
+}
+
+function rowValues({ vwap, gapBps, bargainIndex, branch }: Result): RowValues {
   const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
-  return {
-    vwap: finite(columns.vwap[row]),
-    gapBps: finite(columns.gapBps[row]),
-    bargainIndex: finite(columns.bargainIndex[row]),
-    branch: branchName(columns.branch[row]),
-  };
+  return { vwap: finite(vwap), gapBps: finite(gapBps), bargainIndex: finite(bargainIndex), branch: branchName(branch) };
 }

@@ -1,116 +1,197 @@
-import { withDeadline } from '../market/deadline.js';
-import { messageOf } from '../market/errors.js';
-import type { EngineInfo, RowBatch, WindowColumns } from '../market/rows.js';
-import type { Signal } from '../market/signal.js';
+import { Framer } from '../market/frame.js';
+import {
+  addSums,
+  type EngineInfo,
+  NO_SUMS,
+  type RowTicks,
+  type TickCounts,
+  type WindowColumns,
+  type WindowSums,
+} from '../market/rows.js';
+import type { Stage } from '../market/stage.js';
 import type { TickBatch } from '../market/ticks.js';
-import type { Backend, Computed } from './backend.js';
-import { chooseBackend } from './choose-backend.js';
-import { CpuBackend } from './cpu-backend.js';
+import { addCounts } from '../support/counts.js';
+import { AuditSample, agreeOnAnswers, agreeOnRun } from './audit.js';
+import { CPU_ENGINE, CpuWalker } from './cpu/cpu-walker.js';
+import { Lanes, laneCount } from './cpu/lanes.js';
+import { lookUpQuotes } from './cpu/quotes.js';
 import { CrossCheck, slackOf } from './cross-check.js';
-import { type Digest, digestOf } from './digest.js';
-import { Ledger } from './ledger.js';
+import {
+  BARGAINS,
+  type Found,
+  INDEX_SUM,
+  putTogether,
+  ROWS,
+  runsLackingUnits,
+  SUM_FIELDS,
+  TROUBLES,
+  VWAP_SUM,
+} from './found.js';
+import { type Asked, type Job, type Schedule, scheduleOf, type WalkPlan } from './job.js';
+import { JobMaker, withRows } from './job-maker.js';
+import { NOT_FINITE, WANTS } from './kernel-records.js';
 import { PartialRows } from './partial-rows.js';
+import { joinRows } from './row-columns.js';
 import type { Settings } from './settings.js';
-import type { Step } from './step.js';
-import { planWindows } from './window-plan.js';
+import type { Standings } from './standings.js';
+import { type Share, Walkers } from './walkers.js';
 
-/** A batch whose rows are computed and checked, while the ledger still holds what they were computed from. */
+export interface EnginePlan extends Settings, WalkPlan {
+  /** The bits of `WANTS` for what the run's outputs need. The engine adds those that it needs itself. */
+  readonly wants: number;
+}
+
+/** A frame whose windows are computed and checked. It is valid until the next. */
 export interface Evaluation {
-  readonly ticks: TickBatch;
-  readonly step: Step;
-  readonly results: readonly WindowColumns[];
+  readonly job: Job;
+  readonly found: Found;
   readonly check: CrossCheck;
-  /** A sound device's value is at least this share of the true one. */
-  readonly leastShare: number;
-  /** Of the results as they stand, with the cross-check's corrections so far. */
-  digest(): Digest;
+  /** Made only if they are wanted, or the cross-check needs them. */
+  readonly rows: (RowTicks & { readonly windows: readonly WindowColumns[] }) | undefined;
 }
 
-export interface Finder {
-  /** No signal has a smaller gap. */
-  readonly minGapBps: number;
-  find(evaluation: Evaluation): Signal[];
-}
+const NO_GATES = new Uint8Array(0);
 
-/** Ticks in, checked rows out: the ledger admits a batch, a back end evaluates it, and the CPU checks it. */
+/** Ticks in, checked windows out. Take one batch at a time: `evaluate`, then any of the others, and then `end`. */
 export class Engine {
-  private ledger: Ledger | undefined;
-  private checkedRows = 0;
+  readonly walkers: Walkers;
+  private readonly framer = new Framer();
+  private readonly state: JobMaker;
   private readonly partialRows: PartialRows;
+  private readonly auditSample: AuditSample;
+  private readonly wants: number;
+  private schedule: Schedule | undefined;
+  private check: CrossCheck | undefined;
+  private secondWalker: CpuWalker | undefined;
+  private audited = new Set<number>();
 
+  /** With no devices, it is the CPU engine. */
   constructor(
-    private readonly settings: Settings,
-    private backend: Backend,
+    private readonly plan: EnginePlan,
+    devices: readonly Share[] = [],
   ) {
-    this.partialRows = new PartialRows(settings.onNotice);
-  }
-
-  static async open(settings: Settings): Promise<Engine> {
-    return new Engine(settings, await chooseBackend(settings));
+    const lanes = devices.length === 0 && laneCount(plan.lanes) > 1 ? new Lanes(plan) : undefined;
+    this.walkers = new Walkers(plan, devices, lanes);
+    this.state = new JobMaker(plan, lanes !== undefined);
+    this.partialRows = new PartialRows(plan.onNotice);
+    this.auditSample = new AuditSample(plan.kernel === 'exact' ? plan.check : 'off');
+    const forCheck = { all: WANTS.ROWS, sample: WANTS.SAMPLES, off: 0 }[plan.check];
+    this.wants = plan.wants | forCheck | (plan.rows === 'trades' || plan.rows === 'all' ? WANTS.TRADE_ROWS : 0);
   }
 
   get info(): EngineInfo {
-    return this.backend.info;
+    return this.walkers.info;
   }
 
-  /** Takes one batch at a time, in order. */
-  async process(ticks: TickBatch, finder?: Finder): Promise<RowBatch> {
-    this.ledger ??= new Ledger(planWindows(this.settings, ticks.zone), this.settings);
-    const step = this.ledger.admit(ticks);
-    const leastShare = 1 - slackOf(this.settings, this.info);
-    const leastGapBps = (finder?.minGapBps ?? Number.POSITIVE_INFINITY) * leastShare;
-    const { windows, digest: given } = await this.evaluate(step, leastGapBps);
-    this.partialRows.mark(ticks, step, windows);
-    const check = new CrossCheck(step, windows, this.info, this.settings, this.checkedRows);
-    let latest = { corrections: 0, digest: given ?? digestOf(windows, leastGapBps) };
-    const digest = (): Digest => {
-      const corrections = check.divergences.length;
-      if (corrections > latest.corrections) latest = { corrections, digest: digestOf(windows, leastGapBps) };
-      return latest.digest;
-    };
-    check.run(digest());
-    const signals = finder?.find({ ticks, step, results: windows, check, leastShare, digest }) ?? [];
-    this.checkedRows += check.checked;
-    const { length, symbols, symbolId, timeUs, bid, ask, askSize } = step.rows;
+  get stages(): Stage[] {
+    return [this.framer, ...this.state.stages];
+  }
+
+  /** After `evaluate`, they are those at the frame's end. */
+  get standings(): Standings {
+    return this.state.standings;
+  }
+
+  /** `gates` has for each gate and tick a 1 if the rule's `when` holds. */
+  async evaluate(ticks: TickBatch, gates: Uint8Array = NO_GATES): Promise<Evaluation> {
+    this.schedule ??= scheduleOf(this.plan, ticks.zone);
+    const wants = ticks.warmUp ? this.wants & ~(WANTS.BASELINES | WANTS.TRACES | WANTS.TIMELY_RANGE) : this.wants;
+    return this.settle(this.state.begin(this.framer.process(ticks), this.schedule, wants, gates));
+  }
+
+  /** What the CPU engine finds in some runs. It is valid until the next call. */
+  async walkAgain({ job }: Pick<Evaluation, 'job'>, runs: Uint32Array): Promise<Found> {
+    this.secondWalker ??= new CpuWalker(this.plan, job.schedule);
+    const withoutRows = { ...job, wants: job.wants & ~WANTS.ROWS };
+    return putTogether(job, [await this.secondWalker.walk(withoutRows, runs)], this.plan);
+  }
+
+  async lookUp({ job }: Evaluation, asked: Asked): Promise<Float64Array> {
+    const answers = await this.walkers.lookUp(job, asked);
+    if (this.audited.size === 0 || agreeOnAnswers(answers, lookUpQuotes(job, asked, this.audited), asked, this.audited))
+      return answers;
+    this.walkers.distrust('the CPU finds other quotes in force');
+    return lookUpQuotes(job, asked);
+  }
+
+  /** Ends the frame, and gives what it came to with the cross-check's corrections. */
+  end({ job, found, rows }: Evaluation): { counts: TickCounts; sums: WindowSums[] } {
+    const { frame } = job;
+    if (this.state.missed.hasMissed) this.partialRows.mark(job, found, rows?.windows);
+    this.state.rings.end(frame, job.schedule);
+    const { otherQuotes, noQuotes, crossed } = found;
+    const { ticks, late, newSymbols, timeRangeUs } = frame;
+    const trades = frame.tradeStarts[frame.symbolIds.length];
+    const skipped = noQuotes > 0 ? addCounts({ ...ticks.skipped }, { 'quote-condition': noQuotes }) : ticks.skipped;
+    const offers = ticks.length - trades - otherQuotes - noQuotes;
     return {
-      length,
-      symbols,
-      symbolId,
-      timeUs,
-      bid,
-      ask,
-      askSize,
-      ticks,
-      windows,
-      sums: digest().sums,
-      signals,
-      computedBy: this.info,
-      counts: step.counts,
-      checked: check.checked,
-      divergences: check.divergences,
-      gaps: ticks.gaps ?? [],
-      warmUp: ticks.warmUp ?? false,
-      backpressure: ticks.backpressure,
+      counts: { trades, offers, otherQuotes, late, crossed, timeRangeUs, newSymbols, skipped },
+      sums: this.plan.windows.map((_, window, { length }) => sumsOf(found.sums, window, length)),
     };
   }
 
   close(): void {
-    this.backend.close();
+    this.walkers.close();
   }
 
-  /** The ledger holds all state, so the CPU engine can redo the very batch on which a device failed. */
-  private async evaluate(step: Step, leastGapBps: number): Promise<Computed> {
-    if (this.info.engine === 'cpu') return this.backend.evaluate(step);
-    const { deviceTimeoutMs, onNotice } = this.settings;
-    try {
-      return await withDeadline(this.backend.evaluate(step, leastGapBps), deviceTimeoutMs);
-    } catch (error) {
-      onNotice(
-        `The device ${this.info.device} failed (${messageOf(error)}); the CPU engine goes on, with no row lost.`,
-      );
-      // The failed device is not closed: a call into a hung driver could block the event loop.
-      this.backend = new CpuBackend(this.settings);
-      return this.backend.evaluate(step);
+  /** Walks a job until its results stand. A walk changes no state, so it can be done again. */
+  private async settle(first: Job): Promise<Evaluation> {
+    let job = first;
+    let walks = await this.walkers.walk(job);
+    for (
+      let tries = 0, lacking = walks.flatMap(runsLackingUnits);
+      lacking.length > 0;
+      lacking = walks.flatMap(runsLackingUnits)
+    ) {
+      if (tries++ === 1) this.walkers.distrust('it refuses asks that its units hold');
+      job = this.state.withUnitsFor(job, lacking);
+      walks = await this.walkers.walk(job);
     }
+    const found = putTogether(job, walks, this.plan);
+    if (!(job.wants & WANTS.ROWS) && hasTrouble(found, NOT_FINITE)) return this.settle(withRows(job));
+
+    const rows =
+      job.wants & WANTS.ROWS
+        ? joinRows(
+            job,
+            walks,
+            this.plan.windows.map(({ label }) => label),
+          )
+        : undefined;
+    if (this.check?.computedBy !== this.info) this.check = new CrossCheck(this.plan, job.schedule, this.info);
+    this.check.process(job, found, rows?.windows);
+    const evaluation = { job, found, rows, check: this.check };
+    if (!(await this.passesAudit(evaluation))) {
+      this.walkers.distrust('the CPU finds other sums or signals');
+      return this.settle(job);
+    }
+    for (const walked of walks) this.state.standings.end(job.frame, walked);
+    return evaluation;
   }
+
+  /** A run that is disputed already has its rows corrected, and will have the CPU's signals. */
+  private async passesAudit({ job, found, check }: Evaluation): Promise<boolean> {
+    const picked = this.info === CPU_ENGINE ? new Uint32Array(0) : this.auditSample.pick(job.frame);
+    this.audited = new Set(picked);
+    const runs = picked.filter((run) => !check.disputed.has(run));
+    if (runs.length === 0) return true;
+    const own = await this.walkAgain({ job }, runs);
+    return runs.every((run) => agreeOnRun(found, own, run, this.plan.windows.length, slackOf(this.plan, this.info)));
+  }
+}
+
+function hasTrouble({ sums }: Found, trouble: number): boolean {
+  for (let at = TROUBLES; at < sums.length; at += SUM_FIELDS) if (sums[at] & trouble) return true;
+  return false;
+}
+
+function sumsOf(ofRuns: Float64Array, window: number, windowCount: number): WindowSums {
+  let [rows, bargains, vwapSum, indexSum] = [0, 0, 0, 0];
+  for (let at = window * SUM_FIELDS; at < ofRuns.length; at += windowCount * SUM_FIELDS) {
+    rows += ofRuns[at + ROWS];
+    bargains += ofRuns[at + BARGAINS];
+    vwapSum += ofRuns[at + VWAP_SUM];
+    indexSum += ofRuns[at + INDEX_SUM];
+  }
+  return addSums(NO_SUMS, { rows, bargains, vwapSum, indexSum });
 }

@@ -1,26 +1,39 @@
-import { MissedTime } from '../market/missed-time.js';
+import { isPartial } from '../market/missed-time.js';
 import { NO_ROW, PARTIAL, type WindowColumns } from '../market/rows.js';
-import type { TickBatch } from '../market/ticks.js';
-import type { Step } from './step.js';
+import { type Found, ROWS, SUM_FIELDS } from './found.js';
+import type { Job } from './job.js';
+import { RUN } from './kernel-records.js';
+import { forEachRowOf } from './row-columns.js';
 
 /** Marks the rows whose window lacks trades that the feed missed, and tells of each window once for each loss. */
 export class PartialRows {
-  private readonly missed = new MissedTime();
   private readonly toldUs = new Map<string, number>();
 
   constructor(private readonly onNotice: (notice: string) => void) {}
 
-  mark(ticks: TickBatch, { plan, rows, clockUs }: Step, results: readonly WindowColumns[]): void {
-    this.missed.add(ticks);
-    if (this.missed.revision === 0) return;
-    for (const window of plan.spanned) {
-      const { branch, flag } = results[plan.windows.indexOf(window)];
-      for (let row = 0; row < rows.length; row++) {
-        const [symbol, startUs] = [rows.symbols[rows.symbolId[row]], window.startUs(clockUs[row])];
-        if (branch[row] === NO_ROW || !this.missed.isPartial(symbol, startUs, clockUs[row])) continue;
-        flag[row] |= PARTIAL;
-        if (!ticks.warmUp && !(startUs <= (this.toldUs.get(window.label) ?? Number.NaN)))
-          this.tell(window.label, clockUs[row]);
+  mark(job: Job, { sums }: Found, columns: readonly WindowColumns[] | undefined): void {
+    const { frame, schedule, runs } = job;
+    for (const [index, { label, trades, startUs }] of schedule.windows.entries()) {
+      for (let run = 0; trades === 0 && run < frame.symbolIds.length; run++) {
+        const wholeFromUs = runs.doubles[run * RUN.DOUBLES + RUN.wholeFromUs];
+        const firstUs = frame.runTimesUs[2 * run];
+        // A window's start never goes back.
+        if (startUs(firstUs) >= wholeFromUs) continue;
+        let hasPartialRow =
+          !columns &&
+          isPartial(wholeFromUs, startUs(firstUs), firstUs) &&
+          sums[(run * schedule.windows.length + index) * SUM_FIELDS + ROWS] > 0;
+        if (columns) {
+          const { branch, flag } = columns[index];
+          forEachRowOf(job, run, (row, tick) => {
+            if (branch[row] === NO_ROW || !isPartial(wholeFromUs, startUs(frame.clockUs[tick]), frame.clockUs[tick]))
+              return;
+            flag[row] |= PARTIAL;
+            hasPartialRow = true;
+          });
+        }
+        const isNews = !(startUs(firstUs) <= (this.toldUs.get(label) ?? Number.NaN));
+        if (hasPartialRow && isNews && !frame.ticks.warmUp) this.tell(label, firstUs);
       }
     }
   }

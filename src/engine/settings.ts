@@ -1,6 +1,7 @@
-import { InputError } from '../market/errors.js';
+import { openClOnlyOption } from '../device/fallback.js';
 import { ROW_SELECTIONS, type RowSelection } from '../market/rows.js';
 import { Session } from '../market/session.js';
+import { InputError } from '../support/errors.js';
 import { MAX_WINDOW_TRADES, parseWindows, type WindowSpec } from './windows.js';
 
 export const CHOICES = {
@@ -35,28 +36,24 @@ export interface EngineOptions {
   readonly tolerance?: number;
   /** The most memory that the windows' trades may take on the host. */
   readonly maxHistoryMb?: number;
-  /** @internal The count of history's slots, where several engines share that limit. */
-  readonly ringSlots?: BigInt64Array;
   /** How long a batch may take on the device before the CPU engine takes over. */
   readonly deviceTimeoutMs?: number;
   /** Receives one-line notices, such as a change of engine. By default they go to standard error. */
   readonly onNotice?: (notice: string) => void;
 }
 
-type Defaulted = Required<Omit<EngineOptions, 'windows' | 'session' | 'precision' | 'tolerance' | 'ringSlots'>>;
+type Defaulted = Required<Omit<EngineOptions, 'windows' | 'session' | 'precision' | 'tolerance'>>;
 
 export interface Settings extends Defaulted, Pick<EngineOptions, 'precision' | 'tolerance'> {
   readonly windows: readonly WindowSpec[];
-  readonly session: Session | undefined;
-  /** @internal */
-  readonly ringSlots?: BigInt64Array;
+  readonly session: string | undefined;
 }
 
 /** Checks the options and fills in defaults. */
 export function resolveSettings(options: EngineOptions): Settings {
   const settings: Settings = {
     windows: parseWindows(options.windows ?? [4]),
-    session: options.session === undefined ? undefined : Session.parse(options.session),
+    session: options.session,
     minTrades: options.minTrades ?? 1,
     gapUnit: options.gapUnit ?? 'price',
     rows: options.rows ?? 'quotes',
@@ -67,10 +64,10 @@ export function resolveSettings(options: EngineOptions): Settings {
     check: options.check ?? 'sample',
     tolerance: options.tolerance,
     maxHistoryMb: options.maxHistoryMb ?? 4096,
-    ringSlots: options.ringSlots,
     deviceTimeoutMs: options.deviceTimeoutMs ?? 60_000,
     onNotice: options.onNotice ?? ((notice) => console.error(notice)),
   };
+  if (settings.session !== undefined) Session.parse(settings.session);
   const problem = findProblem(settings);
   if (problem) throw new InputError(problem);
   return settings;
@@ -93,10 +90,4 @@ function findProblem(settings: Settings): string | undefined {
     return `${openClOnlyOption(settings)} needs OpenCL; leave it out, or leave out --engine cpu.`;
   }
   return undefined;
-}
-
-/** The first option given that the CPU engine cannot honour. */
-export function openClOnlyOption(settings: Settings): string | undefined {
-  if (settings.kernel === 'float') return '--kernel float';
-  return settings.device === 'auto' ? undefined : `--device ${settings.device}`;
 }

@@ -1,6 +1,6 @@
-import { InputError } from '../market/errors.js';
 import { Session } from '../market/session.js';
 import { Zone } from '../market/zone.js';
+import { InputError } from '../support/errors.js';
 import type { Settings } from './settings.js';
 import type { WindowSpec } from './windows.js';
 
@@ -9,8 +9,6 @@ export interface PlannedWindow {
   readonly label: string;
   /** The length of a count window; otherwise zero. */
   readonly trades: number;
-  /** For other windows, their position among those; otherwise -1. */
-  readonly spanColumn: number;
   /** For windows that keep a base total in place of their trades, their position among those; otherwise -1. */
   readonly baseColumn: number;
   /** The earliest time that the window holds for a tick at `clockUs`. */
@@ -21,29 +19,36 @@ export interface WindowPlan {
   readonly windows: readonly PlannedWindow[];
   /** The windows that are bounded by time. */
   readonly spanned: readonly PlannedWindow[];
-  readonly baseCount: number;
+  /** Present if a window needs it. */
+  readonly session: Session | undefined;
   readonly longestCount: number;
 }
 
-export function planWindows(settings: Settings, sourceZone: string | undefined): WindowPlan {
-  let spanCount = 0;
+type WindowSettings = Pick<Settings, 'windows' | 'session' | 'kernel'>;
+
+/** The textbook kernel adds up every trade of a window, so a base total is of no use to it. */
+const keepsBase = ({ kind }: WindowSpec, { kernel }: WindowSettings): boolean =>
+  (kind === 'session' || kind === 'since') && kernel === 'exact';
+
+export const baseCountOf = (settings: WindowSettings): number =>
+  settings.windows.filter((spec) => keepsBase(spec, settings)).length;
+
+export function planWindows(settings: WindowSettings, sourceZone: string | undefined): WindowPlan {
+  let session: Session | undefined;
+  if (settings.windows.some(({ kind }) => kind === 'session'))
+    session = settings.session === undefined ? defaultSession(sourceZone) : Session.parse(settings.session);
   let baseCount = 0;
-  const windows = settings.windows.map((spec): PlannedWindow => {
-    // The textbook kernel adds up every trade of a window, so a base total is of no use to it.
-    const anchored = (spec.kind === 'session' || spec.kind === 'since') && settings.kernel === 'exact';
-    return {
-      label: spec.label,
-      trades: spec.kind === 'count' ? spec.trades : 0,
-      spanColumn: spec.kind === 'count' ? -1 : spanCount++,
-      baseColumn: anchored ? baseCount++ : -1,
-      startUs: startRule(spec, settings, sourceZone),
-    };
-  });
-  const spanned = windows.filter(({ spanColumn }) => spanColumn >= 0);
-  return { windows, spanned, baseCount, longestCount: Math.max(...windows.map(({ trades }) => trades)) };
+  const windows = settings.windows.map((spec) => ({
+    label: spec.label,
+    trades: spec.kind === 'count' ? spec.trades : 0,
+    baseColumn: keepsBase(spec, settings) ? baseCount++ : -1,
+    startUs: startRule(spec, session as Session),
+  }));
+  const spanned = windows.filter(({ trades }) => trades === 0);
+  return { windows, spanned, session, longestCount: Math.max(...windows.map(({ trades }) => trades)) };
 }
 
-function startRule(spec: WindowSpec, settings: Settings, sourceZone: string | undefined): PlannedWindow['startUs'] {
+function startRule(spec: WindowSpec, session: Session): PlannedWindow['startUs'] {
   switch (spec.kind) {
     case 'count':
       return () => Number.NEGATIVE_INFINITY;
@@ -51,10 +56,8 @@ function startRule(spec: WindowSpec, settings: Settings, sourceZone: string | un
       return (clockUs) => clockUs - spec.durationUs + 1;
     case 'since':
       return () => spec.startUs;
-    case 'session': {
-      const session = settings.session ?? defaultSession(sourceZone);
+    case 'session':
       return (clockUs) => session.startUs(clockUs);
-    }
   }
 }
 

@@ -1,6 +1,6 @@
-import { count } from '../market/counts.js';
-import { InputError, quoted } from '../market/errors.js';
 import { durationUs, parseInstantUs } from '../market/time.js';
+import { count } from '../support/counts.js';
+import { InputError, quoted } from '../support/errors.js';
 
 export const MAX_WINDOW_TRADES = 1_048_576;
 export const MAX_WINDOWS = 64;

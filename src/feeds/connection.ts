@@ -1,7 +1,7 @@
 import { WebSocket } from 'ws';
-import { backoffMs } from '../market/backoff.js';
-import { InputError, messageOf } from '../market/errors.js';
-import { isRecord, parseJsonExactly } from '../market/json.js';
+import { backoffMs } from '../support/backoff.js';
+import { InputError, messageOf } from '../support/errors.js';
+import { isRecord, parseJsonExactly } from '../support/json.js';
 import type { Intake } from './intake.js';
 import { type Drop, Uptime } from './uptime.js';
 import { FROM_START, type Link, type Message, REPLAY_HEADER, type Venue } from './venue.js';

@@ -1,6 +1,6 @@
-import { InputError, quoted } from '../market/errors.js';
 import { checkSizeMultiplier } from '../market/option-checks.js';
 import { Zone } from '../market/zone.js';
+import { InputError, quoted } from '../support/errors.js';
 import { CONNECTION_TIMES, type ConnectionState, type ConnectionTimes } from './connection.js';
 import type { Venue } from './venue.js';
 import { type FeedName, VENUES } from './venues/index.js';

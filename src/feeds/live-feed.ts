@@ -1,8 +1,8 @@
 import { Observable, type Subscriber } from 'rxjs';
-import { Backpressure } from '../market/backpressure.js';
-import { InputError } from '../market/errors.js';
 import { printable, SymbolTable } from '../market/symbols.js';
 import type { TickBatch } from '../market/ticks.js';
+import { Backpressure } from '../support/backpressure.js';
+import { InputError } from '../support/errors.js';
 import { Connection, type ConnectionHost, type ConnectionState } from './connection.js';
 import { type FeedOptions, type FeedSettings, resolveFeed } from './feed-settings.js';
 import { Intake } from './intake.js';

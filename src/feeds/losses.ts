@@ -1,7 +1,7 @@
-import { counted } from '../market/counts.js';
 import { OLD_QUOTE_US, TOO_LATE_US } from '../market/lateness.js';
 import type { SymbolTable } from '../market/symbols.js';
 import type { MissedSpan, VenueGap } from '../market/ticks.js';
+import { counted } from '../support/counts.js';
 import { type FeedClock, isPresent } from './feed-clock.js';
 import type { FeedTick } from './feed-tick.js';
 import { KnownPast } from './known-past.js';

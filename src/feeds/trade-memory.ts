@@ -1,4 +1,4 @@
-import { mixBits } from '../market/random.js';
+import { mixBits } from '../support/random.js';
 
 const REMEMBERED_TRADES = 4096;
 const fields = new Float64Array(4);

@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { InputError } from '../market/errors.js';
+import { isSegmentName } from '../journal/format.js';
+import { InputError } from '../support/errors.js';
+import { reasonOf } from '../support/system-errors.js';
 import { ByteSource } from './byte-source.js';
-import { isSegmentName } from './journal/format.js';
-import { reasonOf } from './system-errors.js';
 
 export const STANDARD_STREAM = '-';
 export const ZIP_MAGIC = 'PK\x03\x04';

@@ -1,5 +1,5 @@
-import { InputError } from '../market/errors.js';
 import type { TickBatch } from '../market/ticks.js';
+import { InputError } from '../support/errors.js';
 
 const TICKS_JUDGED = 100_000;
 

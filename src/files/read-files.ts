@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
-import { quoted } from '../market/errors.js';
 import { SymbolTable } from '../market/symbols.js';
 import type { TickBatch } from '../market/ticks.js';
+import { quoted } from '../support/errors.js';
 import { Instruments } from './content/instruments.js';
 import { ContentNotices } from './content/notices.js';
 import { listInputs } from './inputs.js';

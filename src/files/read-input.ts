@@ -1,5 +1,5 @@
-import { InputError } from '../market/errors.js';
 import type { TickBatch } from '../market/ticks.js';
+import { InputError } from '../support/errors.js';
 import type { ByteSource } from './byte-source.js';
 import { checkTimes, cutJournal } from './check-times.js';
 import { judgingFirstTicks } from './content/first-ticks.js';
@@ -14,7 +14,7 @@ const ARROW_MAGICS = ['ARROW1', '\xff\xff\xff\xff'];
 /** One input's ticks, in its own order. The format is told by its first bytes. */
 export async function* readInput(input: Input, reading: Reading): AsyncGenerator<TickBatch> {
   if ('journal' in input) {
-    const { readJournalInput } = await import('./journal/journal-input.js');
+    const { readJournalInput } = await import('./journal-input.js');
     yield* cutJournal(readJournalInput(input.journal, reading), reading.options);
     return;
   }

@@ -1,9 +1,9 @@
-import { addCounts } from '../market/counts.js';
-import { InputError, messageOf, quoted } from '../market/errors.js';
 import { pickTicks } from '../market/pick-ticks.js';
-import { returnBuffers } from '../market/spare-buffers.js';
 import { type SkipCounts, type TickBatch, type TickColumns, tickColumns } from '../market/ticks.js';
 import { Zone } from '../market/zone.js';
+import { addCounts } from '../support/counts.js';
+import { InputError, messageOf, quoted } from '../support/errors.js';
+import { returnBuffers } from '../support/spare-buffers.js';
 import { NEEDS_DATE, NEEDS_ZONE, readTime } from './layouts/times.js';
 import type { FieldOptions } from './options.js';
 

@@ -1,6 +1,6 @@
-import { addCounts } from '../market/counts.js';
 import { NO_QUOTE, type SkipCounts, type TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
+import { addCounts } from '../support/counts.js';
 import { MIXED_ZONES } from './layouts/dialect.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { type TickExtras, tickSchema, tickTable } from './output/tables.js';

@@ -1,7 +1,7 @@
 import { on } from 'node:events';
 import { crc32 } from 'node:zlib';
 import { type Entry, openPromise } from 'yauzl';
-import { InputError, messageOf } from '../market/errors.js';
+import { InputError, messageOf } from '../support/errors.js';
 import { ByteSource } from './byte-source.js';
 
 interface ZipInput {

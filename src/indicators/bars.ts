@@ -1,7 +1,8 @@
-import { InputError, quoted } from '../market/errors.js';
+import type { Stateful } from '../market/stage.js';
 import { type TickBatch, TRADE } from '../market/ticks.js';
 import { durationUs, US_PER_DAY } from '../market/time.js';
 import type { Records } from '../market/values.js';
+import { InputError, quoted } from '../support/errors.js';
 import { BAR_FIELDS } from './definition.js';
 import { RecordBuilder } from './record-builder.js';
 import { TradeSums } from './trade-sums.js';
@@ -10,7 +11,7 @@ export const DEFAULT_BAR = '1m';
 const MAX_BAR_US = 366 * US_PER_DAY;
 
 /** Turns ticks into records, whose numbers are known to the maker. `clockUs` is from `Clocks`. */
-export interface RecordMaker {
+export interface RecordMaker extends Stateful {
   add(ticks: TickBatch, clockUs: Float64Array): Records;
 }
 
@@ -32,6 +33,10 @@ class TradeBars implements RecordMaker {
     }
     return this.builder.take(ticks);
   }
+
+  save(): void {}
+
+  load(): void {}
 }
 
 class OpenBar extends TradeSums {
@@ -48,7 +53,7 @@ class OpenBar extends TradeSums {
  */
 class TimeBars implements RecordMaker {
   private readonly builder = new RecordBuilder(BAR_FIELDS.length);
-  private readonly bars: OpenBar[] = [];
+  private bars: OpenBar[] = [];
 
   constructor(private readonly lengthUs: number) {}
 
@@ -63,6 +68,14 @@ class TimeBars implements RecordMaker {
       if (ticks.kind[tick] === TRADE) this.addTrade(bar, clockUs[tick], ticks.price[tick], ticks.size[tick]);
     }
     return this.builder.take(ticks);
+  }
+
+  save(): object[] {
+    return structuredClone(this.bars);
+  }
+
+  load(saved: object[]): void {
+    this.bars = saved.map((bar) => Object.assign(new OpenBar(), bar));
   }
 
   private addTrade(bar: OpenBar, clockUs: number, price: number, size: number): void {

@@ -1,10 +1,10 @@
-import { choosePrecision, devicesFor, pickDevice } from '../engine/choose-backend.js';
+import { choosePrecision, devicesFor, pickDevice } from '../device/choice.js';
+import { DeviceSession } from '../device/session.js';
 import type { Settings } from '../engine/settings.js';
-import { InputError } from '../market/errors.js';
 import type { EngineInfo } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import type { IndicatorDivergence, Records } from '../market/values.js';
-import { openDevice } from '../opencl/index.js';
+import { InputError } from '../support/errors.js';
 import { barMaker, DEFAULT_BAR } from './bars.js';
 import { type Chosen, resolveChoice } from './choices.js';
 import { Clocks } from './clocks.js';
@@ -48,14 +48,12 @@ export async function checkIndicator(
   const chosen = { ...rest, definition, over: rest.over ?? DEFAULT_BAR };
   const device = pickDevice(await devicesFor('A check'), settings.device);
   const precision = choosePrecision(device, settings);
-  const context = await openDevice(device);
-  const kernel = await DeviceKernel.build(chosen, { context, precision, timeoutMs: settings.deviceTimeoutMs }).catch(
-    (error) => {
-      throw error instanceof DoesNotFit ? new InputError(`${error.message}; make it smaller.`) : error;
-    },
-  );
+  const session = await DeviceSession.open(device, { ...settings, onNotice() {} });
+  const kernel = await DeviceKernel.build(chosen, { session, precision }).catch((error) => {
+    throw error instanceof DoesNotFit ? new InputError(`${error.message}; make it smaller.`) : error;
+  });
   const report = await compare(chosen, kernel, settings, ticks);
-  context.release();
+  session.close(() => kernel.release());
   if (report.values > 0)
     return { indicator: chosen.name, over: chosen.over, device: device.name, precision, ...report };
   throw new InputError(`No symbol has enough bars for ${chosen.name}; try shorter ones, such as @1s or @trades.`);
@@ -67,11 +65,7 @@ async function compare(
   { tolerance, maxHistoryMb }: Settings,
   given: AsyncIterable<TickBatch> | undefined,
 ): Promise<Omit<CheckReport, 'indicator' | 'over' | 'device' | 'precision'>> {
-  let notice = '';
-  const onNotice = (text: string): void => {
-    notice = text;
-  };
-  const settings = { check: 'all', tolerance, onNotice } as const;
+  const settings = { check: 'all', tolerance, onNotice() {} } as const;
   const runner = new Runner(chosen, seriesOf(chosen, chosen.over), kernel, settings, new MemoryBudget(maxHistoryMb));
   // Some drivers finish compiling at the first launch, so the first batch also runs once off the clock.
   const rehearsal = plannerFor(chosen, false, new MemoryBudget(maxHistoryMb));
@@ -81,7 +75,7 @@ async function compare(
     const bars = maker.add(ticks, clocks.run(ticks));
     if (report.values === 0 && bars.length > 0) await rehearsal.plan(bars).onDevice(kernel);
     const columns = await runner.run(bars, ticks.symbols);
-    if (runner.hasLostDevice) throw new Error(`${notice.replace(/; its twin goes on.*/, '')}.`);
+    if (kernel.target.session.failure) throw new Error(`${kernel.target.session.failure}.`);
     report.values += columns.length;
     report.blanks += countBlanks(columns, chosen.definition.outputs.length);
     report.differences += columns.divergences.length;

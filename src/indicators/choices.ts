@@ -1,6 +1,6 @@
 import { parseNumber } from '../market/decimal.js';
-import { InputError, quoted } from '../market/errors.js';
-import { isRecord } from '../market/json.js';
+import { InputError, quoted } from '../support/errors.js';
+import { isRecord } from '../support/json.js';
 import { accepts, checkDefinition, INDICATOR_NAME } from './define.js';
 import type { Indicator, Parameter } from './definition.js';
 import { loadModule } from './load-module.js';

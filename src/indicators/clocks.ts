@@ -1,9 +1,10 @@
-import { withRoom } from '../engine/scratch.js';
+import type { Stateful } from '../market/stage.js';
 import type { TickBatch } from '../market/ticks.js';
+import { withRoom } from '../support/arrays.js';
 
 /** Each symbol's clock: the latest time among its trades and offers. */
-export class Clocks {
-  private latestUs = new Float64Array(0);
+export class Clocks implements Stateful<Float64Array> {
+  private latestUs: Float64Array = new Float64Array(0);
 
   /** The clock at each tick; NaN for a quote that is no offer. */
   run({ length, symbols, symbolId, timeUs, size }: TickBatch): Float64Array {
@@ -16,5 +17,13 @@ export class Clocks {
       clockUs[tick] = latestUs[symbolId[tick]];
     }
     return clockUs;
+  }
+
+  save(): Float64Array {
+    return this.latestUs.slice();
+  }
+
+  load(saved: Float64Array): void {
+    this.latestUs = saved.slice();
   }
 }

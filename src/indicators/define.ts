@@ -1,6 +1,6 @@
-import { InputError } from '../market/errors.js';
-import { isRecord } from '../market/json.js';
-import { checkShape } from '../options/shape.js';
+import { InputError } from '../support/errors.js';
+import { isRecord } from '../support/json.js';
+import { checkShape } from '../support/shape.js';
 import {
   BAR_FIELDS,
   type BarField,

@@ -1,6 +1,4 @@
-import type { Grouping } from '../engine/grouping.js';
-import { withDeadline } from '../market/deadline.js';
-import { InputError } from '../market/errors.js';
+import type { DeviceSession } from '../device/session.js';
 import type { EngineInfo } from '../market/rows.js';
 import { GrowingBuffer } from '../opencl/growing-buffer.js';
 import {
@@ -12,8 +10,10 @@ import {
   type KernelArgument,
   uint,
 } from '../opencl/index.js';
+import { InputError } from '../support/errors.js';
 import type { Chosen } from './choices.js';
 import type { Indicator } from './definition.js';
+import type { Grouping } from './grouping.js';
 import { kernelSource, scratchReals } from './kernel-source.js';
 import { STANDARD_SET } from './standard.js';
 
@@ -21,15 +21,13 @@ type Reals = Float64Array | Float32Array;
 
 /** An opened device, and how a run uses it. */
 export interface Target {
-  readonly context: Context;
+  readonly session: DeviceSession;
   readonly precision: EngineInfo['precision'];
-  readonly timeoutMs: number;
-  /** Kernels share a queue, so once it has failed one of them, the others do not wait for it. */
-  isStuck?: boolean;
 }
 
 /** Fixed, with the range padded to it, because PoCL compiles a kernel anew for every group size. */
 const GROUP_SIZE = 32;
+const INSTEAD = 'the twins of the indicators go on, with no value lost';
 
 /** The device cannot run this indicator, though another might. */
 export class DoesNotFit extends InputError {}
@@ -51,7 +49,7 @@ export class DeviceKernel {
 
   static async build(chosen: Chosen<Indicator>, target: Target): Promise<DeviceKernel> {
     const { definition, name } = chosen;
-    const { device } = target.context;
+    const { device, context } = target.session;
     const isF64 = target.precision === 'f64';
     const group = 'state' in definition ? undefined : definition.group;
     const scratchBytes = 'state' in definition ? 0 : scratchReals({ ...chosen, definition }) * (isF64 ? 8 : 4);
@@ -64,11 +62,10 @@ export class DeviceKernel {
       USE_FP64: Number(isF64),
       GROUP_SIZE: group?.size ?? Math.min(GROUP_SIZE, device.maxWorkGroupSize),
     };
-    // PoCL would print a count of warnings, without their text, on the user's terminal.
-    const flags = ['-w', ...(isF64 ? [] : ['-cl-single-precision-constant'])];
+    const flags = isF64 ? [] : ['-cl-single-precision-constant'];
     const files = await kernelSource(chosen);
-    const program = await target.context.build(files, { defines, flags }).catch(async (error) => {
-      throw error instanceof BuildError && (await isAuthorsFault(definition, target.context))
+    const program = await target.session.build(files, defines, flags).catch(async (error) => {
+      throw error instanceof BuildError && (await isAuthorsFault(definition, context))
         ? buildFailure(definition, error.log)
         : error;
     });
@@ -81,60 +78,66 @@ export class DeviceKernel {
     return new DeviceKernel(target, kernel, definition.outputs.length, defines.GROUP_SIZE, group?.size ?? 1);
   }
 
-  /** See launch-windows.cl. */
-  async runWindows(samples: Float64Array, stride: number, starts: Uint32Array): Promise<Float64Array> {
+  /** See launch-windows.cl. It gives nothing if the device has failed, as does `runSteps`. */
+  async runWindows(samples: Float64Array, stride: number, starts: Uint32Array): Promise<Float64Array | undefined> {
     if (starts.length === 0) return new Float64Array(0);
-    const resultCount = starts.length * this.outputCount;
-    const results = this.buffer('results', this.realType).reserve(resultCount);
-    this.launch(starts.length, this.upload('samples', samples), uint(stride), this.upload('starts', starts), results);
-    return this.download(results, resultCount);
+    return this.target.session.attempt(() => {
+      const resultCount = starts.length * this.outputCount;
+      const results = this.buffer('results', this.realType).reserve(resultCount);
+      this.launch(starts.length, this.upload('samples', samples), uint(stride), this.upload('starts', starts), results);
+      return this.download(results, resultCount);
+    }, INSTEAD);
   }
 
   /** See launch-steps.cl. */
-  async runSteps(
+  runSteps(
     bars: Float64Array,
     indexes: Uint32Array,
     { symbolIds, offsets, order }: Grouping,
     statesBefore: Float64Array,
-  ): Promise<Record<'results' | 'states', Float64Array>> {
-    const resultCount = indexes.length * this.outputCount;
-    const resultBuffer = this.buffer('results', this.realType).reserve(resultCount);
-    const stateBuffer = this.upload('states', statesBefore);
-    const inputs = Object.entries({ bars, indexes, offsets, order }).map(([name, array]) => this.upload(name, array));
-    this.launch(symbolIds.length, ...inputs, stateBuffer, resultBuffer);
-    const [results, states] = await Promise.all([
-      this.download(resultBuffer, resultCount),
-      this.download(stateBuffer, statesBefore.length),
-    ]);
-    return { results, states };
+  ): Promise<Record<'results' | 'states', Float64Array> | undefined> {
+    return this.target.session.attempt(async () => {
+      const resultCount = indexes.length * this.outputCount;
+      const resultBuffer = this.buffer('results', this.realType).reserve(resultCount);
+      const stateBuffer = this.upload('states', statesBefore);
+      const inputs = Object.entries({ bars, indexes, offsets, order }).map(([name, array]) => this.upload(name, array));
+      this.launch(symbolIds.length, ...inputs, stateBuffer, resultBuffer);
+      const [results, states] = await Promise.all([
+        this.download(resultBuffer, resultCount),
+        this.download(stateBuffer, statesBefore.length),
+      ]);
+      return { results, states };
+    }, INSTEAD);
+  }
+
+  release(): void {
+    for (const buffer of this.buffers.values()) buffer.release();
+    this.kernel.release();
   }
 
   private launch(count: number, ...args: KernelArgument[]): void {
     const local = this.groupSize;
     const global = Math.ceil((count * this.itemsPerValue) / local) * local;
-    this.target.context.queue.launch(this.kernel, { global, local }, [uint(count), ...args]);
+    this.target.session.queue.launch(this.kernel, { global, local }, [uint(count), ...args]);
   }
 
   private buffer(name: string, type: ArrayType<Reals | Uint32Array>): GrowingBuffer<Reals | Uint32Array> {
-    if (this.target.isStuck) throw new Error('it has stopped answering');
-    const buffer = this.buffers.get(name) ?? new GrowingBuffer(this.target.context, type);
+    const buffer = this.buffers.get(name) ?? new GrowingBuffer(this.target.session.context, type);
     this.buffers.set(name, buffer);
     return buffer;
   }
 
   private upload(name: string, values: Float64Array | Uint32Array): DeviceBuffer {
-    return this.buffer(name, values instanceof Uint32Array ? Uint32Array : this.realType).upload(values);
+    const type = values instanceof Uint32Array ? Uint32Array : this.realType;
+    const buffer = this.buffer(name, type).reserve(values.length);
+    const isConverted = type === Float32Array;
+    if (values.length > 0) this.target.session.queue.write(buffer, isConverted ? new Float32Array(values) : values);
+    return buffer;
   }
 
   private async download(buffer: DeviceBuffer, length: number): Promise<Float64Array> {
-    const { context, timeoutMs } = this.target;
     const values = new this.realType(length);
-    try {
-      await withDeadline(context.queue.read(buffer, values).done(), timeoutMs);
-    } catch (error) {
-      this.target.isStuck = true;
-      throw error;
-    }
+    await this.target.session.queue.read(buffer, values).done();
     return values instanceof Float64Array ? values : new Float64Array(values);
   }
 }

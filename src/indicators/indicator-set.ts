@@ -1,12 +1,14 @@
-import { allowedDevices } from '../engine/choose-backend.js';
-import { tryOnDevice } from '../engine/fallback.js';
+import { allowedDevices } from '../device/choice.js';
+import { tryOnDevice } from '../device/fallback.js';
+import { DeviceSession } from '../device/session.js';
 import type { Settings } from '../engine/settings.js';
 import { parseWindow } from '../engine/windows.js';
-import { InputError } from '../market/errors.js';
 import type { EngineInfo } from '../market/rows.js';
+import { type Stage, stageOf } from '../market/stage.js';
 import type { TickBatch } from '../market/ticks.js';
 import type { Records, Series, ValueColumns } from '../market/values.js';
-import { openDevice, selectDevice } from '../opencl/index.js';
+import { selectDevice } from '../opencl/index.js';
+import { InputError } from '../support/errors.js';
 import { barMaker, DEFAULT_BAR, type RecordMaker } from './bars.js';
 import { type Chosen, resolveChoice } from './choices.js';
 import { Clocks } from './clocks.js';
@@ -49,7 +51,7 @@ export async function resolveSeries(
 /** Indicators use one of the devices that `--device` allows, a GPU if there is one, however the rows are split. */
 async function openTarget(settings: Settings, precision: EngineInfo['precision']): Promise<Target> {
   const device = selectDevice(await allowedDevices(settings));
-  return { context: await openDevice(device), precision, timeoutMs: settings.deviceTimeoutMs };
+  return { session: await DeviceSession.open(device, settings), precision };
 }
 
 interface Member {
@@ -63,10 +65,10 @@ interface Member {
 export class IndicatorSet {
   private readonly members: Member[] = [];
   private readonly clocks = new Clocks();
+  readonly stages: Stage[] = [stageOf(['clocks of indicators'], [this.clocks])];
   private readonly barMakers = new Map<string, RecordMaker>();
   private readonly budget: MemoryBudget;
   private target: Target | undefined;
-  private isBusy = false;
 
   private constructor(
     private readonly settings: Settings,
@@ -96,20 +98,19 @@ export class IndicatorSet {
     const clockUs = this.clocks.run(ticks);
     const made = new Map<RecordMaker, Records>();
     const all: ValueColumns[] = [];
-    this.isBusy = true;
     for (const { series, source, runner } of this.members) {
       const records = made.get(source) ?? source.add(ticks, clockUs);
       made.set(source, records);
       if (runner) all.push(await runner.run(records, ticks.symbols));
       else all.push({ ...series, ...records, diverged: new Uint8Array(records.length), checked: 0, divergences: [] });
     }
-    this.isBusy = false;
     return all;
   }
 
-  /** A device that is at work or has failed is left to the collector: a call into a hung driver could block. */
   close(): void {
-    if (!this.isBusy && !this.members.some(({ runner }) => runner?.hasLostDevice)) this.target?.context.release();
+    this.target?.session.close(() => {
+      for (const { runner } of this.members) runner?.kernel?.release();
+    });
   }
 
   private async add({ chosen, ...series }: ChosenSeries, isDecisive: boolean): Promise<void> {
@@ -125,6 +126,11 @@ export class IndicatorSet {
       runner = new Runner(plugIn, series, await this.build(plugIn), { ...settings, check }, budget);
     }
     this.members.push({ series, source, runner });
+    const anchors = isBands(chosen) ? [settings.session, settings.minTrades] : [];
+    const parts = runner ? [source, runner.planner] : [source];
+    this.stages.push(
+      stageOf(['indicator', chosen.name, definition.name, chosen.parameters, series.over, ...anchors], parts),
+    );
   }
 
   private barsOver(over: string): RecordMaker {

@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { relative } from 'node:path';
-import { reasonOf } from '../files/system-errors.js';
-import { InputError } from '../market/errors.js';
+import { kernelFiles } from '../device/kernel-files.js';
 import type { SourceFile } from '../opencl/index.js';
+import { InputError } from '../support/errors.js';
+import { reasonOf } from '../support/system-errors.js';
 import type { Chosen } from './choices.js';
 import { definingFiles } from './define.js';
 import type { Indicator, WindowedIndicator } from './definition.js';
@@ -16,16 +17,11 @@ export async function kernelSource(chosen: Chosen<Indicator>): Promise<SourceFil
   const { definition } = chosen;
   const launcher = 'state' in definition ? 'launch-steps' : definition.group ? 'launch-groups' : 'launch-windows';
   return [
-    await ownFile('prelude'),
+    ...kernelFiles('indicators/prelude.cl'),
     { name: `the names in the definition of ${definition.name}`, text: declarations(chosen) },
     await usersSource(definition),
-    await ownFile(launcher),
+    ...kernelFiles(`indicators/${launcher}.cl`),
   ];
-}
-
-async function ownFile(name: string): Promise<SourceFile> {
-  const text = await readFile(new URL(`../../kernels/indicators/${name}.cl`, import.meta.url), 'utf8');
-  return { name: `${name}.cl`, text };
 }
 
 export function scratchReals(chosen: Chosen<WindowedIndicator>): number {

@@ -1,7 +1,7 @@
-import { seededRandom } from '../market/random.js';
 import { type TickBatch, TRADE, tickColumns } from '../market/ticks.js';
 import { durationUs, US_PER_DAY, US_PER_SECOND } from '../market/time.js';
 import { UTC } from '../market/zone.js';
+import { seededRandom } from '../support/random.js';
 
 const START_US = 20_468 * US_PER_DAY;
 const TRADES_PER_BAR = 4;

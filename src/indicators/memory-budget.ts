@@ -1,4 +1,4 @@
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 
 /** The bound on the history that a run's indicators hold between them. */
 export class MemoryBudget {

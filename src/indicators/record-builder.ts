@@ -1,6 +1,6 @@
-import { withRoom } from '../engine/scratch.js';
 import type { TickBatch } from '../market/ticks.js';
 import type { Records } from '../market/values.js';
+import { withRoom } from '../support/arrays.js';
 
 /** Gathers one batch's records of `width` numbers. */
 export class RecordBuilder {

@@ -1,4 +1,3 @@
-import { messageOf } from '../market/errors.js';
 import type { Records, Series, ValueColumns } from '../market/values.js';
 import type { Chosen } from './choices.js';
 import { BAR_FIELDS, type Indicator } from './definition.js';
@@ -21,15 +20,14 @@ export function plannerFor(chosen: Chosen<Indicator>, isChecked: boolean, budget
 export class Runner {
   /** The time spent in each so far. The device's includes its transfers. */
   readonly spentMs = { device: 0, twin: 0 };
-  hasLostDevice = false;
-  private readonly planner: Planner;
+  readonly planner: Planner;
   private readonly check: TwinCheck | undefined;
 
   constructor(
     chosen: Chosen<Indicator>,
     private readonly series: Series,
-    private kernel: DeviceKernel | undefined,
-    private readonly settings: CheckSettings,
+    readonly kernel: DeviceKernel | undefined,
+    settings: CheckSettings,
     budget: MemoryBudget,
   ) {
     this.planner = plannerFor(chosen, settings.check !== 'off', budget);
@@ -56,20 +54,10 @@ export class Runner {
   }
 
   private async tryDevice(work: Work): Promise<Float64Array | undefined> {
-    const { kernel } = this;
     const startMs = performance.now();
-    try {
-      return kernel && (await work.onDevice(kernel));
-    } catch (error) {
-      this.kernel = undefined;
-      this.hasLostDevice = true;
-      this.settings.onNotice(
-        `The device ${kernel?.target.context.device.name} failed on ${this.series.indicator} (${messageOf(error)}); its twin goes on, with no value lost.`,
-      );
-      return undefined;
-    } finally {
-      this.spentMs.device += performance.now() - startMs;
-    }
+    const values = this.kernel && (await work.onDevice(this.kernel));
+    this.spentMs.device += performance.now() - startMs;
+    return values;
   }
 
   private runTwin(work: Work, wanted?: readonly number[]): Float64Array {

@@ -1,4 +1,4 @@
-import { either, mapOf, number, record, type Shape } from '../options/shape.js';
+import { either, mapOf, number, record, type Shape } from '../support/shape.js';
 import type { Parameter, RecursiveIndicator, WindowedIndicator } from './definition.js';
 
 // The names that a definition may have. `checkDefinition` judges their values, and says more of them than a type could.

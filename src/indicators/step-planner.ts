@@ -1,8 +1,8 @@
-import { type Grouping, groupBySymbol } from '../engine/grouping.js';
-import { withRoom } from '../engine/scratch.js';
 import type { Records } from '../market/values.js';
+import { withRoom } from '../support/arrays.js';
 import type { Chosen } from './choices.js';
 import { BAR_FIELDS, type Bar, type RecursiveIndicator } from './definition.js';
+import { type Grouping, groupBySymbol } from './grouping.js';
 import { asUsersCode, sealedNumbers, sizeFrom, takeOutputs } from './users-code.js';
 import type { Planner, Work } from './work.js';
 
@@ -13,9 +13,14 @@ export function warmUpBars(chosen: Chosen<RecursiveIndicator>): number {
   return sizeFrom('warmUp', chosen, [0, 2 ** 20], () => chosen.definition.warmUp?.(chosen.parameters) ?? 0);
 }
 
+interface Saved {
+  readonly states: Float64Array;
+  readonly barCounts: Uint32Array;
+}
+
 /** Each symbol's state. A batch works on a copy of the states that it touches. */
 class States {
-  private numbers = new Float64Array(0);
+  numbers: Float64Array = new Float64Array(0);
 
   constructor(private readonly width: number) {}
 
@@ -41,7 +46,7 @@ export class StepPlanner implements Planner {
   private readonly warmUp: number;
   private readonly deviceStates: States;
   private readonly twinStates: States;
-  private barCounts = new Uint32Array(0);
+  private barCounts: Uint32Array = new Uint32Array(0);
 
   /** A twin that checks keeps a state of its own. One that only stands by goes on from the device's. */
   constructor(
@@ -64,12 +69,23 @@ export class StepPlanner implements Planner {
       bars: warm,
       onDevice: async (kernel) => {
         const before = this.deviceStates.read(grouping.symbolIds);
-        const { results, states } = await kernel.runSteps(bars.values, indexes, grouping, before);
-        this.deviceStates.write(grouping.symbolIds, states);
-        return this.keep(warm, results);
+        const stepped = await kernel.runSteps(bars.values, indexes, grouping, before);
+        if (!stepped) return undefined;
+        this.deviceStates.write(grouping.symbolIds, stepped.states);
+        return this.keep(warm, stepped.results);
       },
       onTwin: () => asUsersCode('twin', this.chosen, () => this.keep(warm, this.runTwin(bars, indexes, grouping))),
     };
+  }
+
+  /** The twin's state, which is the one to believe, and is the only one that moves once a device has failed. */
+  save(): Saved {
+    return { states: this.twinStates.numbers.slice(), barCounts: this.barCounts.slice() };
+  }
+
+  load({ states, barCounts }: Saved): void {
+    for (const own of [this.deviceStates, this.twinStates]) own.numbers = states.slice();
+    this.barCounts = barCounts.slice();
   }
 
   private keep(warm: Uint32Array, results: Float64Array): Float64Array {

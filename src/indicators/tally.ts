@@ -1,7 +1,7 @@
 import { textTable } from '../charts/text-table.js';
-import { count } from '../market/counts.js';
 import type { RowBatch } from '../market/rows.js';
 import type { Series } from '../market/values.js';
+import { count } from '../support/counts.js';
 import { resolveSeries } from './indicator-set.js';
 import type { IndicatorChoice } from './options.js';
 import { requireSeries } from './value-file.js';

@@ -1,9 +1,9 @@
-import { withRoom } from '../engine/scratch.js';
 import type { Settings } from '../engine/settings.js';
-import { mixBits } from '../market/random.js';
 import { hashSymbol } from '../market/symbols.js';
 import { formatTime } from '../market/time.js';
 import { describeDifference, type IndicatorDivergence, namedValues, type ValueColumns } from '../market/values.js';
+import { withRoom } from '../support/arrays.js';
+import { mixBits } from '../support/random.js';
 import type { Indicator } from './definition.js';
 import type { Target } from './device-kernel.js';
 
@@ -111,7 +111,7 @@ export class TwinCheck {
       indicator,
       over,
       output,
-      device: this.target.context.device.name,
+      device: this.target.session.device.name,
       precision: this.target.precision,
       deviceValues: namedValues(outputs, values, value),
       cpuValues: namedValues(outputs, expected, value),

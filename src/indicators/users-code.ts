@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { InputError, messageOf } from '../market/errors.js';
+import { InputError, messageOf } from '../support/errors.js';
 import type { Chosen } from './choices.js';
 import { isCount } from './define.js';
 import type { Indicator } from './definition.js';

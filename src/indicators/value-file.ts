@@ -1,5 +1,5 @@
-import { InputError } from '../market/errors.js';
 import type { Series } from '../market/values.js';
+import { InputError } from '../support/errors.js';
 import { resolveSeries } from './indicator-set.js';
 import type { IndicatorChoice } from './options.js';
 import { ValueTable } from './value-table.js';

@@ -17,7 +17,7 @@ class HeldTrades extends TradeSums {
   /** The time of the oldest trade in it. */
   oldestUs = 0;
   hasValue = false;
-  private ring = new Float64Array(0);
+  ring = new Float64Array(0);
   private first = 0;
 
   /** Keeps a trade that is about to be added, so that it can be taken out again. */
@@ -48,7 +48,7 @@ class HeldTrades extends TradeSums {
  */
 export class VwapBands implements RecordMaker {
   private readonly builder = new RecordBuilder(BLANKS.length);
-  private readonly held: HeldTrades[] = [];
+  private held: HeldTrades[] = [];
   /** Its trades all leave together, so none has to be kept. */
   private readonly isAnchored: boolean;
   private window: PlannedWindow | undefined;
@@ -75,6 +75,15 @@ export class VwapBands implements RecordMaker {
       if (hasLost || isCounted) this.record(held, tick, clockUs[tick]);
     }
     return this.builder.take(ticks);
+  }
+
+  save(): object[] {
+    return structuredClone(this.held);
+  }
+
+  load(saved: object[]): void {
+    this.held = saved.map((held) => Object.assign(new HeldTrades(), structuredClone(held)));
+    for (const { ring } of this.held) this.budget.take(ring.byteLength);
   }
 
   private dropBefore(held: HeldTrades, startUs: number): boolean {

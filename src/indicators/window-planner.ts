@@ -1,7 +1,7 @@
-import { groupBySymbol } from '../engine/grouping.js';
 import type { Records } from '../market/values.js';
 import type { Chosen } from './choices.js';
 import { BAR_FIELDS, type BarField, MAX_WINDOW_BARS, type WindowedIndicator } from './definition.js';
+import { groupBySymbol } from './grouping.js';
 import type { MemoryBudget } from './memory-budget.js';
 import { asUsersCode, sealedNumbers, sizeFrom, takeOutputs } from './users-code.js';
 import type { Planner, Work } from './work.js';
@@ -19,7 +19,7 @@ export class WindowPlanner implements Planner {
   private readonly length: number;
   private readonly inputs: readonly BarField[];
   /** By symbol id: the bars that its next window needs, input after input. */
-  private readonly tails = new Map<number, Float64Array>();
+  private tails = new Map<number, Float64Array>();
 
   constructor(
     private readonly chosen: Chosen<WindowedIndicator>,
@@ -50,6 +50,15 @@ export class WindowPlanner implements Planner {
       onDevice: (kernel) => kernel.runWindows(samples, stride, starts),
       onTwin: (wanted) => asUsersCode('twin', this.chosen, () => this.runTwin(samples, stride, starts, wanted)),
     };
+  }
+
+  save(): Map<number, Float64Array> {
+    return structuredClone(this.tails);
+  }
+
+  load(saved: Map<number, Float64Array>): void {
+    this.tails = structuredClone(saved);
+    for (const { byteLength } of this.tails.values()) this.budget.take(byteLength);
   }
 
   /** Writes a symbol's tail and new bars to the start of each input's column, and keeps the new tail. */

@@ -1,4 +1,4 @@
-import { BRANCH_EXP, NO_ROW, type WindowColumns } from '../market/rows.js';
+import { BRANCH_EXP, FLAGS, NO_ROW, type WindowColumns } from '../market/rows.js';
 
 /** How a device's rows differ from the CPU engine's. Errors are relative. */
 export class Comparison {
@@ -14,7 +14,7 @@ export class Comparison {
   /** Among the rows whose branch is right. */
   worstIndexError = 0;
 
-  add(actual: readonly WindowColumns[], expected: readonly WindowColumns[]): this {
+  add(actual: readonly WindowColumns[] = [], expected: readonly WindowColumns[] = []): this {
     for (const [window, truth] of expected.entries()) {
       for (let row = 0; row < truth.branch.length; row++) this.addRow(actual[window], truth, row);
     }
@@ -34,7 +34,7 @@ export class Comparison {
     if (trueBranch !== BRANCH_EXP) return;
     this.bargains++;
     if (branch !== BRANCH_EXP) return;
-    if (!Number.isFinite(actual.bargainIndex[row])) this.overflows++;
+    if (FLAGS[actual.flag[row]] === 'overflow') this.overflows++;
     else
       this.worstIndexError = Math.max(
         this.worstIndexError,

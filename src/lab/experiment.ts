@@ -1,8 +1,8 @@
 import type { Html } from '../charts/html.js';
 import type { Point } from '../charts/line-chart.js';
 import type { Grid } from '../charts/text-table.js';
-import { InputError } from '../market/errors.js';
 import type { BuildOptions, Context, Device, Program } from '../opencl/index.js';
+import { InputError } from '../support/errors.js';
 
 export interface LabOptions {
   /** How many times each case is timed, after one run to warm up. */

@@ -1,15 +1,15 @@
 import { barChart } from '../charts/bar-chart.js';
-import { newLedger, timeBatches } from '../engine/calibration/stopwatch.js';
-import { CpuBackend } from '../engine/cpu-backend.js';
-import { OpenClBackend } from '../engine/opencl/opencl-backend.js';
-import { resolveSettings, type Settings } from '../engine/settings.js';
+import { TimedEngine, timeBatches, windowsPlan } from '../engine/calibration/stopwatch.js';
+import type { EnginePlan } from '../engine/engine.js';
+import { OpenClWalker } from '../engine/opencl/opencl-walker.js';
+import { resolveSettings } from '../engine/settings.js';
 import type { ReadOptions } from '../files/options.js';
 import { cutFiles } from '../files/read-files.js';
-import { count } from '../market/counts.js';
-import { InputError } from '../market/errors.js';
 import { generateMarket } from '../market/generator.js';
 import { copyTicks, type TickBatch } from '../market/ticks.js';
 import type { Device } from '../opencl/index.js';
+import { count } from '../support/counts.js';
+import { InputError } from '../support/errors.js';
 import { Comparison } from './comparison.js';
 import { type LabOptions, type Outcome, repeat, type Spread, spreadOf, spreadText, verify } from './experiment.js';
 
@@ -41,12 +41,10 @@ async function loadTicks({ files, reading, ticks }: PrecisionOptions): Promise<T
   return batches;
 }
 
-async function compare(backend: OpenClBackend, settings: Settings, batches: readonly TickBatch[]): Promise<Comparison> {
-  const [ledger, cpu, comparison] = [newLedger(settings, batches[0]?.zone), new CpuBackend(settings), new Comparison()];
-  for (const batch of batches) {
-    const step = ledger.admit(batch);
-    comparison.add((await backend.evaluate(step)).windows, (await cpu.evaluate(step)).windows);
-  }
+async function compare(walker: OpenClWalker, plan: EnginePlan, batches: readonly TickBatch[]): Promise<Comparison> {
+  const [onDevice, cpu, comparison] = [new TimedEngine(plan, walker), new TimedEngine(plan), new Comparison()];
+  for (const batch of batches)
+    comparison.add((await onDevice.process(batch)).rows?.windows, (await cpu.process(batch)).rows?.windows);
   if (comparison.rows > 0) return comparison;
   throw new InputError('These ticks give no rows; give files that hold both trades and quotes.');
 }
@@ -58,18 +56,22 @@ export async function precision(device: Device, options: PrecisionOptions): Prom
   const measurements: Measurement[] = [];
   for (const kernel of ['exact', 'float'] as const) {
     for (const real of device.hasFp64 ? (['f64', 'f32'] as const) : (['f32'] as const)) {
-      const [name, settings] = [`${kernel === 'exact' ? 'exact' : 'textbook'} ${real}`, { ...common, kernel }];
-      const backend = await OpenClBackend.open(device, real, settings);
-      const errors = await compare(backend, settings, batches);
+      const [name, plan] = [
+        `${kernel === 'exact' ? 'exact' : 'textbook'} ${real}`,
+        windowsPlan({ ...common, kernel }, true),
+      ];
+      const open = (): Promise<OpenClWalker> => OpenClWalker.open(device, real, plan);
+      const walker = await open();
+      const errors = await compare(walker, plan, batches);
       verify(
         kernel === 'float' ? errors.worstVwapError < 0.01 : errors.wrongBranches === 0 && errors.worstVwapError < 1e-6,
         name,
       );
       const rates = await repeat(options.runs, async () => {
-        const times = await timeBatches(backend, settings, batches);
+        const times = await timeBatches(open, plan, batches);
         return errors.rows / 1000 / times.reduce((sum, { computeMs }) => sum + computeMs, 0);
       });
-      backend.close();
+      walker.close();
       measurements.push({ name, millionRowsPerSecond: spreadOf(rates), errors });
     }
   }

@@ -1,8 +1,8 @@
 import { barChart } from '../charts/bar-chart.js';
 import { COLOURS, MUTED_COLOUR } from '../charts/svg.js';
 import { percent } from '../charts/text-table.js';
-import { count } from '../market/counts.js';
 import { type Context, type DeviceEvent, uint } from '../opencl/index.js';
+import { count } from '../support/counts.js';
 import {
   bufferWords,
   buildLabKernels,

@@ -2,7 +2,7 @@ import type { Tick } from '../charts/axis.js';
 import type { Html } from '../charts/html.js';
 import { lineChart, type Series } from '../charts/line-chart.js';
 import { fixed, percent } from '../charts/text-table.js';
-import { count } from '../market/counts.js';
+import { count } from '../support/counts.js';
 import { type Outcome, pointOf, type Spread, spreadText } from './experiment.js';
 
 export const TICKS_PER_SYMBOL = 100;

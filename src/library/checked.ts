@@ -1,11 +1,8 @@
 import { pipe } from 'rxjs';
 import { backtest as runBacktest } from '../backtest/backtest.js';
-import { sweep as runSweep } from '../backtest/sweep/sweep.js';
 import { connect as openConnection } from '../client/connect.js';
-import { InputError } from '../market/errors.js';
 import { generateMarket as marketBatches } from '../market/generator.js';
 import { rowsOf as selectRows } from '../market/rows.js';
-import { checkShape, either, record, text } from '../options/shape.js';
 import { batchTicks as batchOperator } from '../pipeline/batch-ticks.js';
 import { checkBatches, ownSource } from '../pipeline/check-batches.js';
 import { indicators as indicatorOperator } from '../pipeline/indicators.js';
@@ -14,6 +11,9 @@ import { readTicks as fileSource } from '../pipeline/read-ticks.js';
 import { toAlerts as alertOperator } from '../pipeline/to-alerts.js';
 import { toRows as rowOperator } from '../pipeline/to-rows.js';
 import { serve as startServer } from '../server/serve.js';
+import { InputError } from '../support/errors.js';
+import { checkShape, either, record, text } from '../support/shape.js';
+import { sweep as runSweep } from '../sweep/sweep.js';
 import * as shapes from './shapes.js';
 
 // The public functions, behind a check of their arguments. Our own code calls the unchecked ones, and so may hand

@@ -1,8 +1,8 @@
 import type { BacktestOptions } from '../backtest/backtest.js';
-import type { MarkoutOptions } from '../backtest/markouts/settings.js';
-import { SWEPT, type SweepOptions } from '../backtest/sweep/grid.js';
 import type { ConnectOptions } from '../client/connect.js';
 import { CHANNELS } from '../client/protocol.js';
+import { DESTINATION_TYPES, type DestinationOptions } from '../delivery/destination.js';
+import { DELIVERY_TIMES } from '../delivery/sender.js';
 import { CHOICES } from '../engine/settings.js';
 import { CONNECTION_TIMES } from '../feeds/connection.js';
 import type { FeedOptions } from '../feeds/feed-settings.js';
@@ -11,6 +11,11 @@ import { DECIMAL_MARKS, type FieldOptions, type ReadOptions, TIE_RULES, TIME_FOR
 import { FORMATS } from '../files/output/table-writer.js';
 import type { IndicatorChoice } from '../indicators/options.js';
 import type { MarketOptions } from '../market/generator.js';
+import type { BatchOptions } from '../pipeline/batch-ticks.js';
+import type { IndicatorOptions } from '../pipeline/indicators.js';
+import { checkRuleKeys } from '../rules/rule-keys.js';
+import { type Conditions, RULE_KINDS, type RuleOptions } from '../rules/rules.js';
+import type { ServeOptions } from '../server/serve.js';
 import {
   boolean,
   callback,
@@ -24,19 +29,11 @@ import {
   record,
   type Shape,
   text,
-} from '../options/shape.js';
-import type { BatchOptions } from '../pipeline/batch-ticks.js';
-import type { IndicatorOptions } from '../pipeline/indicators.js';
-import type { ServeOptions } from '../server/serve.js';
-import { DELIVERY_TIMES } from '../signals/delivery/courier.js';
-import { DESTINATION_TYPES, type DestinationOptions } from '../signals/delivery/destination.js';
-import { checkRuleKeys } from '../signals/rule-keys.js';
-import { type Conditions, RULE_KINDS, type RuleOptions } from '../signals/rules.js';
+} from '../support/shape.js';
+import { SWEPT, type SweepOptions } from '../sweep/grid.js';
+import type { MarkoutOptions } from '../trading/markout-settings.js';
 
 // The options of each public function. A new option needs a line here, and the compiler says so.
-
-/** What only our own code passes. */
-type Public<Options> = Omit<Options, 'ringSlots'>;
 
 const texts = listOf(text);
 const textOrNumber = either(text, number);
@@ -140,7 +137,7 @@ const WINDOW_FIELDS = {
   deviceTimeoutMs: number,
 };
 
-const COMPUTE_FIELDS: Fields<Omit<Public<IndicatorOptions>, 'onReady' | 'onNotice'>> = {
+const COMPUTE_FIELDS: Fields<Omit<IndicatorOptions, 'onReady' | 'onNotice'>> = {
   ...WINDOW_FIELDS,
   rows: ROW_SELECTION,
   engine: oneOf(CHOICES.engine),
@@ -170,13 +167,13 @@ export const READ_OPTIONS = record<ReadOptions>(READ_FIELDS);
 export const FEED_OPTIONS = record<FeedOptions>({ ...FEED_FIELDS, onState: callback, onNotice: callback }, 'feed');
 export const BATCH_OPTIONS = record<BatchOptions>({ zone: text, maxTicks: number, maxDelayMs: number });
 
-export const INDICATOR_OPTIONS = record<Public<IndicatorOptions>>({
+export const INDICATOR_OPTIONS = record<IndicatorOptions>({
   ...COMPUTE_FIELDS,
   onReady: callback,
   onNotice: callback,
 });
 
-export const BACKTEST_OPTIONS = record<Public<BacktestOptions>>({
+export const BACKTEST_OPTIONS = record<BacktestOptions>({
   ...READ_FIELDS,
   ...COMPUTE_FIELDS,
   ...MARKOUT_FIELDS,
@@ -197,7 +194,7 @@ export const SWEEP_OPTIONS = record<SweepOptions>({
   partMb: number,
 });
 
-export const SERVE_OPTIONS = record<Public<ServeOptions>>(
+export const SERVE_OPTIONS = record<ServeOptions>(
   {
     ...FEED_FIELDS,
     ...COMPUTE_FIELDS,

@@ -1,5 +1,5 @@
-import { count, counted } from './counts.js';
-import { InputError, quoted } from './errors.js';
+import { count, counted } from '../support/counts.js';
+import { InputError, quoted } from '../support/errors.js';
 import { TOO_LATE_US } from './lateness.js';
 import { skipTicks } from './pick-ticks.js';
 import { SymbolClocks } from './symbol-clocks.js';

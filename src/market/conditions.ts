@@ -1,4 +1,4 @@
-import { count } from './counts.js';
+import { count } from '../support/counts.js';
 
 /** Sale conditions that announce an official price rather than an execution. It is the default outside US stocks. */
 export const OFFICIAL_PRICES: readonly string[] = [...'MQ9'];

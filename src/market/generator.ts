@@ -1,5 +1,5 @@
-import { InputError } from './errors.js';
-import { seededRandom } from './random.js';
+import { InputError } from '../support/errors.js';
+import { seededRandom } from '../support/random.js';
 import { MAX_SYMBOLS } from './symbols.js';
 import { TickBuilder } from './tick-builder.js';
 import type { TickBatch } from './ticks.js';

@@ -1,3 +1,4 @@
+import type { Stage } from './stage.js';
 import type { MissedSpan, TickBatch } from './ticks.js';
 import { US_PER_DAY, US_PER_HOUR, US_PER_MINUTE } from './time.js';
 import { NEW_YORK, Zone } from './zone.js';
@@ -8,14 +9,28 @@ const US_STOCKS_OPEN_US = [4 * US_PER_HOUR, 20 * US_PER_HOUR];
 
 type Span = readonly [fromUs: number, toUs: number];
 
+interface Saved {
+  readonly hasMissed: boolean;
+  readonly undated: MissedSpan[];
+  readonly ofFeed: Span[];
+  readonly feedWholeFromUs: number;
+  readonly bySymbol: Map<string, { spans: Span[]; wholeFromUs: number }>;
+}
+
+/** Of a window that starts at `startUs`, for a tick at `clockUs`. */
+export function isPartial(wholeFromUs: number, startUs: number, clockUs: number): boolean {
+  return startUs < wholeFromUs && clockUs - startUs > MAX_MISSED_US;
+}
+
 /** What a feed has missed. For each symbol it comes down to one time: a window that starts before it is partial. */
-export class MissedTime {
-  /** It rises whenever any symbol's time may have changed. */
-  revision = 0;
+export class MissedTime implements Stage<Saved> {
+  readonly key = 'missed';
+  /** Some window may be partial. */
+  hasMissed = false;
   private undated: MissedSpan[] = [];
   private ofFeed: Span[] = [];
   private feedWholeFromUs = Number.NEGATIVE_INFINITY;
-  private readonly bySymbol = new Map<string, { spans: Span[]; wholeFromUs: number }>();
+  private bySymbol: Saved['bySymbol'] = new Map();
 
   add({ missed = [], length, timeUs, zone }: TickBatch): void {
     this.undated = this.undated.concat(missed);
@@ -33,16 +48,20 @@ export class MissedTime {
       own.spans = own.spans.filter(([, toUs]) => toUs > own.wholeFromUs);
     }
     this.ofFeed = this.ofFeed.filter(([, toUs]) => toUs > this.feedWholeFromUs);
-    this.revision++;
+    this.hasMissed = true;
   }
 
   wholeFromUs(symbol: string): number {
     return this.bySymbol.get(symbol)?.wholeFromUs ?? this.feedWholeFromUs;
   }
 
-  /** Of a window that starts at `startUs`, for a tick at `clockUs`. */
-  isPartial(symbol: string, startUs: number, clockUs: number): boolean {
-    return startUs < this.wholeFromUs(symbol) && clockUs - startUs > MAX_MISSED_US;
+  save(): Saved {
+    const { hasMissed, undated, ofFeed, feedWholeFromUs, bySymbol } = this;
+    return structuredClone({ hasMissed, undated, ofFeed, feedWholeFromUs, bySymbol });
+  }
+
+  load(saved: Saved): void {
+    Object.assign(this, structuredClone(saved));
   }
 
   private recordOf(symbol: string): { spans: Span[] } {

@@ -1,4 +1,4 @@
-import { InputError } from './errors.js';
+import { InputError } from '../support/errors.js';
 
 export function checkSizeMultiplier(multiplier = 1): void {
   if (!(multiplier >= 1e-12 && multiplier <= 1e12))

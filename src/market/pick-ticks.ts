@@ -1,5 +1,5 @@
-import { addCounts } from './counts.js';
-import { borrowBuffer } from './spare-buffers.js';
+import { addCounts } from '../support/counts.js';
+import { borrowBuffer } from '../support/spare-buffers.js';
 import { BYTES_PER_TICK, type SkipReason, type TickBatch, type TickColumns, tickColumns } from './ticks.js';
 
 /** A copy of the ticks at these indexes. */

@@ -1,5 +1,5 @@
-import type { Paced } from './backpressure.js';
-import type { HealthAlert, Signal } from './signal.js';
+import type { Paced } from '../support/backpressure.js';
+import type { MessageAlert, Signal } from './signal.js';
 import type { SkipCounts, TickBatch, VenueGap } from './ticks.js';
 import { formatTime } from './time.js';
 import type { ValueColumns } from './values.js';
@@ -119,7 +119,7 @@ export interface RowBatch extends RowTicks, Paced {
   /** One for each of the run's indicators; absent if it has none. */
   readonly indicators?: readonly ValueColumns[];
   /** Those of the rules that alert on indicators. */
-  readonly indicatorAlerts?: readonly HealthAlert[];
+  readonly indicatorAlerts?: readonly MessageAlert[];
   /** What computed this batch. */
   readonly computedBy: EngineInfo;
   readonly counts: TickCounts;

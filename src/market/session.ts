@@ -1,4 +1,4 @@
-import { InputError, quoted } from './errors.js';
+import { InputError, quoted } from '../support/errors.js';
 import { clockUs, US_PER_DAY } from './time.js';
 import { Zone } from './zone.js';
 
@@ -31,6 +31,12 @@ export class Session {
       this.currentEndUs = this.startOnDayUs(day + 1);
     }
     return this.currentStartUs;
+  }
+
+  /** The first session start after `timeUs`. */
+  endUs(timeUs: number): number {
+    this.startUs(timeUs);
+    return this.currentEndUs;
   }
 
   private startOnDayUs(day: number): number {

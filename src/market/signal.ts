@@ -1,9 +1,30 @@
+import { recordType } from '../support/records.js';
+
+/** A signal as plain numbers. It meets the steps of its rule above `levelBefore`, up to and including `level`. */
+export const SIGNAL = recordType('Signal', {
+  doubles: [
+    'run',
+    'place',
+    'tick',
+    'rule',
+    'window',
+    'levelBefore',
+    'level',
+    'repeat',
+    'isAlert',
+    'vwap',
+    'gapBps',
+    'index',
+  ],
+});
+
 /** The first row of an episode that met a rule. Its values are the CPU's. */
 export interface Signal {
   readonly rule: string;
   readonly window: string;
-  /** Its position in the batch's rows. */
+  /** Its position in the batch's rows, and in the batch's ticks. */
   readonly row: number;
+  readonly tick: number;
   /** Its symbol's clock: its own time, unless the tick was late. */
   readonly clockUs: number;
   /** How many earlier signals of this rule, symbol and window had the same clock. */
@@ -36,11 +57,11 @@ export interface BargainAlert extends AlertBase {
 }
 
 /** Any alert but a bargain: it has a message in place of a row. */
-export interface HealthAlert extends AlertBase {
+export interface MessageAlert extends AlertBase {
   readonly kind: 'indicator' | 'divergence' | 'stale';
   readonly symbol: string | null;
   readonly window: string | null;
   readonly message: string;
 }
 
-export type Alert = BargainAlert | HealthAlert;
+export type Alert = BargainAlert | MessageAlert;

@@ -1,5 +1,5 @@
-import { count } from './counts.js';
-import { InputError, quoted } from './errors.js';
+import { count } from '../support/counts.js';
+import { InputError, quoted } from '../support/errors.js';
 
 export const MAX_SYMBOL_LENGTH = 128;
 export const MAX_SYMBOLS = 250_000;

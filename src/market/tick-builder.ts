@@ -1,4 +1,4 @@
-import { borrowBuffer } from './spare-buffers.js';
+import { borrowBuffer } from '../support/spare-buffers.js';
 import { SymbolTable } from './symbols.js';
 import {
   BYTES_PER_TICK,

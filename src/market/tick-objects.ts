@@ -1,5 +1,5 @@
+import { InputError, quoted } from '../support/errors.js';
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN, parseDecimal, roundDecimal } from './decimal.js';
-import { InputError, quoted } from './errors.js';
 import type { TickBuilder } from './tick-builder.js';
 import { exchangeCode, NO_QUOTE, type TickBatch, TRADE } from './ticks.js';
 import { epochUs, formatTime, isSupportedTime, parseInstantUs, US_PER_MS } from './time.js';

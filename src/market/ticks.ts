@@ -1,5 +1,5 @@
-import type { Paced } from './backpressure.js';
-import { borrowBuffer, returnBuffers } from './spare-buffers.js';
+import type { Paced } from '../support/backpressure.js';
+import { borrowBuffer, returnBuffers } from '../support/spare-buffers.js';
 
 export const TRADE = 0;
 export const QUOTE = 1;

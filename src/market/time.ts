@@ -1,4 +1,4 @@
-import { InputError, quoted } from './errors.js';
+import { InputError, quoted } from '../support/errors.js';
 
 // Times are microseconds since the Unix epoch, which a double holds exactly until the year 2255.
 export const US_PER_MS = 1000;

@@ -1,23 +1,7 @@
-import { addCounts, count, counted } from './counts.js';
+import { addCounts, count, counted } from '../support/counts.js';
 import type { RowBatch } from './rows.js';
 import type { SkipCounts } from './ticks.js';
 import { formatTime } from './time.js';
-
-/** The part of `Totals` that goes from one thread to another. */
-export type Counted = Pick<
-  Totals,
-  | 'symbols'
-  | 'trades'
-  | 'quotes'
-  | 'otherQuotes'
-  | 'late'
-  | 'crossed'
-  | 'gaps'
-  | 'skipped'
-  | 'check'
-  | 'firstUs'
-  | 'lastUs'
->;
 
 /** What a run has seen so far. */
 export class Totals {
@@ -78,14 +62,6 @@ export class Totals {
     addCounts(this.skipped, counts.skipped);
     this.check.checked += checked;
     for (const { kind } of divergences) this.check[kind]++;
-  }
-
-  /** Takes in those of other symbols. */
-  addAll({ skipped, check, firstUs, lastUs, ...counts }: Counted): void {
-    addCounts<typeof counts>(this, counts);
-    this.widen(firstUs, lastUs);
-    addCounts(this.skipped, skipped);
-    addCounts(this.check, check);
   }
 
   private widen(firstUs: number, lastUs: number): void {

@@ -1,11 +1,11 @@
-import { InputError, quoted } from './errors.js';
+import { InputError, quoted } from '../support/errors.js';
 import { offsetUs, US_PER_DAY, US_PER_HOUR, US_PER_MINUTE, US_PER_MS, US_PER_SECOND } from './time.js';
 
 export const UTC = 'UTC';
 export const NEW_YORK = 'America/New_York';
 
 /** Offsets change only on a quarter of an hour, so one look-up serves all the times within it. */
-const OFFSET_STEP_US = 15 * US_PER_MINUTE;
+export const OFFSET_STEP_US = 15 * US_PER_MINUTE;
 
 /** Of a zone that is UTC or an offset such as `+11:00`; undefined for any other. */
 export function fixedOffsetUs(name: string): number | undefined {

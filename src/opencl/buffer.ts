@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { call, create, type Handle } from './api.js';
 import type { Context } from './context.js';
 import type { DeviceEvent } from './event.js';

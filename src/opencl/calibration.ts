@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { uint } from './arguments.js';
 import { measuredOnce } from './cache.js';
 import type { Context } from './context.js';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { createAsync, type Handle } from './api.js';
 import { type ArrayType, DeviceBuffer, MappedBuffer, type TypedArray } from './buffer.js';
 import { type Device, type DeviceSelector, listDevices, selectDevice } from './devices.js';

@@ -28,21 +28,7 @@ export class GrowingBuffer<T extends NumberArray> {
     return this.buffer;
   }
 
-  /** Enqueues a write of `values`, converted to the buffer's type if they are of another. */
-  upload(values: NumberArray): DeviceBuffer<T> {
-    const buffer = this.reserve(values.length);
-    if (values.length > 0)
-      this.context.queue.write(buffer, values instanceof this.type ? values : this.convert(values));
-    return buffer;
-  }
-
   release(): void {
     this.buffer.release();
-  }
-
-  private convert(values: NumberArray): T {
-    const converted = new this.type(values.length);
-    converted.set(values);
-    return converted;
   }
 }

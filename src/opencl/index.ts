@@ -1,4 +1,4 @@
-export { InputError } from '../options/shape.js';
+export { InputError } from '../support/shape.js';
 export type { KernelArgument, LocalMemory, Scalar } from './arguments.js';
 export { double, float, int, local, long, uint, ulong } from './arguments.js';
 export type { ArrayType, DeviceBuffer, MapAccess, MappedBuffer, TypedArray } from './buffer.js';

@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { call, create, type Handle, tryCallAsync } from './api.js';
 import type { KernelArgument } from './arguments.js';
 import type { DeviceBuffer, TypedArray } from './buffer.js';

@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { GRID_RANGE, PADDED_RANGE } from './shapes.js';
 
 type Sizes = number | readonly number[];

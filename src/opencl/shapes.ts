@@ -10,7 +10,7 @@ import {
   record,
   type Shape,
   text,
-} from '../options/shape.js';
+} from '../support/shape.js';
 import type { MapAccess } from './buffer.js';
 import type { CalibrateOptions, Job } from './calibration.js';
 import type { BuildOptions, SourceFile } from './program.js';

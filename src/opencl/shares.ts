@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { COSTS } from './shapes.js';
 
 /** What a job costs on one device. */

@@ -1,4 +1,4 @@
-import { checkShape } from '../options/shape.js';
+import { checkShape } from '../support/shape.js';
 import { type KernelArgument, type LocalMemory, type Scalar, uint } from './arguments.js';
 import { type ArrayType, DeviceBuffer, type TypedArray } from './buffer.js';
 import { calibrate, predictMs } from './calibration.js';

@@ -1,11 +1,11 @@
 import { defer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
-import { addCounts } from '../market/counts.js';
 import { roundDecimal } from '../market/decimal.js';
-import { InputError, quoted } from '../market/errors.js';
 import { SymbolTable } from '../market/symbols.js';
 import { TickBuilder } from '../market/tick-builder.js';
 import { COLUMN_NAMES, NO_QUOTE, QUOTE, type TickBatch, TRADE, tickColumns } from '../market/ticks.js';
 import { isSupportedTime } from '../market/time.js';
+import { addCounts } from '../support/counts.js';
+import { InputError, quoted } from '../support/errors.js';
 import { checkEach, guardClocks } from './guard-clocks.js';
 
 const COLUMN_TYPES = tickColumns(0);

@@ -1,7 +1,7 @@
 import { defer, type MonoTypeOperatorFunction, Observable } from 'rxjs';
-import { Backpressure } from '../market/backpressure.js';
 import { ClockGuard } from '../market/clock-guard.js';
 import type { TickBatch } from '../market/ticks.js';
+import { Backpressure } from '../support/backpressure.js';
 
 /** Applies a file's rules on times to a program's ticks, unless their source has. Its messages count ticks from one. */
 export function guardClocks(label: string): MonoTypeOperatorFunction<TickBatch> {

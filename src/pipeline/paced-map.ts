@@ -1,5 +1,5 @@
 import { concatMap, defer, finalize, type OperatorFunction, tap } from 'rxjs';
-import type { Paced } from '../market/backpressure.js';
+import type { Paced } from '../support/backpressure.js';
 
 /**
  * Like `concatMap` for an async function, but it slows the source where `concatMap` would queue without bound.

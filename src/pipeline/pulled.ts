@@ -1,5 +1,5 @@
 import { Observable } from 'rxjs';
-import { Backpressure, type Paced } from '../market/backpressure.js';
+import { Backpressure, type Paced } from '../support/backpressure.js';
 
 /**
  * A source that makes its next batch only when the stages downstream have room. `open` runs once for each

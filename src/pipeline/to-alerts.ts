@@ -1,7 +1,7 @@
 import { mergeMap, type OperatorFunction } from 'rxjs';
 import type { RowBatch } from '../market/rows.js';
 import type { BargainAlert } from '../market/signal.js';
-import { bargainAlerts } from '../signals/alerts.js';
+import { bargainAlerts } from '../rules/alerts.js';
 
 /**
  * The alerts of the rules that `indicators` was given.

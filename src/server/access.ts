@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
-import { InputError, quoted } from '../market/errors.js';
+import { InputError, quoted } from '../support/errors.js';
 
 export interface AccessOptions {
   /** The address that the server listens on. */

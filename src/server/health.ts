@@ -1,9 +1,9 @@
 import type { Status } from '../client/protocol.js';
-import { count } from '../market/counts.js';
 import type { EngineInfo, RowBatch } from '../market/rows.js';
 import { MAX_SYMBOLS } from '../market/symbols.js';
 import { formatTime, US_PER_MS } from '../market/time.js';
 import { Totals } from '../market/totals.js';
+import { count } from '../support/counts.js';
 import type { Hub } from './hub.js';
 import type { Log } from './log.js';
 

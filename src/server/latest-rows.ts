@@ -1,5 +1,5 @@
-import { withRoom } from '../engine/scratch.js';
 import { BRANCH_EXP } from '../market/rows.js';
+import { withRoom } from '../support/arrays.js';
 import { rowJson } from './frames.js';
 import type { Entry } from './history.js';
 

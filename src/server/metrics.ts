@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { liveBufferBytes } from '../engine/opencl/device-memory.js';
 import { US_PER_MS } from '../market/time.js';
+import { liveBufferBytes } from '../opencl/resource.js';
 import type { Page } from './assets.js';
 import type { Health } from './health.js';
 import type { Hub } from './hub.js';

@@ -1,11 +1,11 @@
-import { withRoom } from '../engine/scratch.js';
 import type { LiveFeed } from '../feeds/live-feed.js';
-import type { Journal } from '../files/journal/journal.js';
-import { joinBatches } from '../files/journal/journal-input.js';
-import type { JournalBatch } from '../files/journal/record.js';
+import { joinBatches } from '../files/journal-input.js';
 import type { ReadOptions } from '../files/options.js';
-import { InputError } from '../market/errors.js';
+import type { Journal } from '../journal/journal.js';
+import type { JournalBatch } from '../journal/record.js';
 import type { TickBatch } from '../market/ticks.js';
+import { withRoom } from '../support/arrays.js';
+import { InputError } from '../support/errors.js';
 import { warmUpTicks } from './warm-up.js';
 
 export interface Past {

@@ -1,7 +1,7 @@
 import { CHANNELS, type Channel, type FeedRequest } from '../client/protocol.js';
-import { InputError, quoted } from '../market/errors.js';
-import { isRecord } from '../market/json.js';
 import { MAX_SYMBOL_LENGTH } from '../market/symbols.js';
+import { InputError, quoted } from '../support/errors.js';
+import { isRecord } from '../support/json.js';
 
 const MIN_INTERVAL_MS = 10;
 const MAX_INTERVAL_MS = 3_600_000;

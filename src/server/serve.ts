@@ -11,27 +11,28 @@ import {
   take,
   takeWhile,
 } from 'rxjs';
+import type { QueuedAlert } from '../delivery/sender.js';
 import type { FeedOptions } from '../feeds/feed-settings.js';
 import { LiveFeed } from '../feeds/live-feed.js';
 import { listInputs } from '../files/inputs.js';
-import { Journal, type Retention } from '../files/journal/journal.js';
-import type { JournalBatch } from '../files/journal/record.js';
 import type { ReadOptions } from '../files/options.js';
+import { Journal, type Retention } from '../journal/journal.js';
+import type { JournalBatch } from '../journal/record.js';
 import type { RowBatch } from '../market/rows.js';
-import { type IndicatorOptions, indicators } from '../pipeline/indicators.js';
+import { compute } from '../pipeline/compute.js';
+import type { IndicatorOptions } from '../pipeline/indicators.js';
 import { pacedMap } from '../pipeline/paced-map.js';
+import { type Plan, type PlanOptions, resolvePlan, windowLabels } from '../pipeline/plan.js';
 import { pulled } from '../pipeline/pulled.js';
-import { bargainAlerts } from '../signals/alerts.js';
-import type { Parcel } from '../signals/delivery/courier.js';
-import { resolveRules, windowsWithRules } from '../signals/rules.js';
+import { bargainAlerts } from '../rules/alerts.js';
 import { JournalOutputs } from './journal-outputs.js';
 import { pastTicks } from './past-ticks.js';
-import { type RunningServer, Station, type StationOptions } from './station.js';
+import { Publisher, type PublisherOptions, type RunningServer } from './publisher.js';
 
 export interface ServeOptions
   extends Omit<FeedOptions, 'onState' | 'onNotice'>,
     Omit<IndicatorOptions, 'onReady' | 'onNotice'>,
-    StationOptions {
+    PublisherOptions {
   /** A folder. */
   readonly journal?: string;
   readonly retention?: Retention;
@@ -41,28 +42,32 @@ export interface ServeOptions
 }
 
 /** A live device gets less time than a backtest's, but enough for a driver that compiles at the first launch. */
-export const LIVE_DEVICE_TIMEOUT_MS = 15_000;
+const LIVE_DEVICE_TIMEOUT_MS = 15_000;
+
+/** A live run writes its file of values itself, once the ticks are stored. */
+export function livePlan(options: PlanOptions, onNotice: (notice: string) => void): Plan {
+  const { rules = [{}], deviceTimeoutMs = LIVE_DEVICE_TIMEOUT_MS } = options;
+  return resolvePlan(
+    { ...options, rules, deviceTimeoutMs, onNotice, values: undefined },
+    { rows: true, signals: true },
+  );
+}
 
 /** Runs a feed through the pipeline, and serves its rows and alerts. Resolves once it is listening. */
 export async function serve(options: ServeOptions): Promise<RunningServer> {
-  const { rules: ruleOptions = [{}], deviceTimeoutMs = LIVE_DEVICE_TIMEOUT_MS, warmUp, readOptions } = options;
-  const rules = resolveRules(ruleOptions);
+  const { warmUp, readOptions } = options;
+  const plan = livePlan(options, (text) => health.notice(text));
   const source = { name: options.feed, reconnects: () => feed.reconnects };
   const feed: LiveFeed = new LiveFeed({
     ...options,
     onNotice: (text) => health.notice(text),
-    onState: (...change) => station.setState(...change),
+    onState: (...change) => publisher.setState(...change),
   });
-  const windows = windowsWithRules(options.windows, rules);
-  const station = new Station(options, windows, rules, source);
-  const { health, metrics, dispatcher } = station;
+  const windows = windowLabels(plan);
+  const publisher = new Publisher(options, windows, plan.rules, source);
+  const { health, metrics, dispatcher } = publisher;
   const [engineOpened, allOpened] = [new ReplaySubject<void>(), new Subject<void>()];
-  const compute = indicators({
-    ...options,
-    rules: ruleOptions,
-    values: undefined,
-    deviceTimeoutMs,
-    onNotice: health.notice,
+  const computed = compute(plan, {
     onReady(info) {
       health.setEngine(info);
       engineOpened.next();
@@ -80,16 +85,16 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     const { ticks } = batch;
     // Recovered ticks may owe rows to an output, but have had their turn on the feed.
     const shown = ticks.recovered ? { ...batch, warmUp: true } : batch;
-    const parcels = [...bargainAlerts(shown), ...station.healthAlerts.ofBatch(shown)].map((alert) =>
+    const queuedAlerts = [...bargainAlerts(shown), ...publisher.systemAlerts.ofBatch(shown)].map((alert) =>
       dispatcher.pack(alert),
     );
     if (!ticks.recovered)
       await journal?.append(
         ticks,
-        parcels.filter((parcel) => dispatcher.needsCourier(parcel)),
+        queuedAlerts.filter((queued) => dispatcher.needsSender(queued)),
       );
     health.countSymbols(batch.symbols.length);
-    station.publish(shown, parcels);
+    publisher.publish(shown, queuedAlerts);
     await outputs.write(batch, ticks.recovered ? (ticks as JournalBatch).position : journal?.position);
     if (ticks.arrivedMs !== undefined && ticks.length > 0)
       metrics.latency.observe((performance.now() - ticks.arrivedMs) / 1000);
@@ -98,14 +103,14 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   /** The pipeline could write this file, but would do so before the ticks are in the journal. */
   async function openValues(path: string): Promise<void> {
     const table = await (await import('../indicators/value-file.js')).valueTableFor(options.indicators ?? [], windows);
-    outputs.add(path, await station.openOutput(path, table.schema, { inputs: warmUp }), (batch) => table.of(batch));
+    outputs.add(path, await publisher.openOutput(path, table.schema, { inputs: warmUp }), (batch) => table.of(batch));
   }
 
   // No venue is called, and no file of values begun, for a device or an indicator that is refused.
   const opening = engineOpened.pipe(
     take(1),
     concatMap(async () => {
-      if (station.out) outputs.add(options.out as string, station.out, station.tableOf);
+      if (publisher.out) outputs.add(options.out as string, publisher.out, publisher.tableOf);
       if (options.values !== undefined) await openValues(options.values);
       allOpened.next();
     }),
@@ -117,7 +122,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
       writtenPositions: outputs.positions,
       warmUp,
       readOptions,
-      onNote: (parcel) => dispatcher.send(parcel as Parcel),
+      onNote: (queued) => dispatcher.send(queued as QueuedAlert),
     }),
   );
   const live = defer(() => {
@@ -126,7 +131,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     health.setState('connecting');
     return feed.ticks();
   });
-  return station.start({
+  return publisher.start({
     inputs: warmUp,
     ready: firstValueFrom(allOpened),
     async prepare() {
@@ -140,7 +145,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
       await dispatcher.keepProgressIn(options.journal);
     },
     run: () =>
-      lastValueFrom(concat(opening, past.pipe(takeWhile(() => !isStopping)), live).pipe(compute, pacedMap(publish)), {
+      lastValueFrom(concat(opening, past.pipe(takeWhile(() => !isStopping)), live).pipe(computed, pacedMap(publish)), {
         defaultValue: undefined,
       }),
     stop() {

@@ -1,6 +1,6 @@
 import { WebSocket } from 'ws';
 import type { FeedMessage, FeedRequest } from '../client/protocol.js';
-import { InputError } from '../market/errors.js';
+import { InputError } from '../support/errors.js';
 import { Filter } from './filter.js';
 import { joinMessages, passesNote, toFrames } from './frames.js';
 import type { Hub, Reader } from './hub.js';

@@ -2,12 +2,12 @@ import { MAX_AHEAD_US } from '../feeds/intake.js';
 import type { LiveFeed } from '../feeds/live-feed.js';
 import type { ReadOptions } from '../files/options.js';
 import { readFiles } from '../files/read-files.js';
-import { InputError, quoted } from '../market/errors.js';
 import { Session } from '../market/session.js';
 import { TickBuilder } from '../market/tick-builder.js';
 import { type MissedSpan, type TickBatch, TRADE } from '../market/ticks.js';
 import { formatTime, US_PER_MS } from '../market/time.js';
 import { Zone } from '../market/zone.js';
+import { InputError, quoted } from '../support/errors.js';
 
 /** The time that one file covers. It holds all the trades of its symbols in that time, if it holds any trades. */
 class FileExtent {

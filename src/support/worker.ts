@@ -1,6 +1,6 @@
 import { MessageChannel, Worker, workerData } from 'node:worker_threads';
 import { type Endpoint, expose, type Remote, wrap } from 'comlink';
-import { InputError } from '../market/errors.js';
+import { InputError } from './errors.js';
 
 export { transfer } from 'comlink';
 

@@ -1,17 +1,12 @@
-import { appendFileSync, createReadStream, truncateSync } from 'node:fs';
+import { appendFileSync, createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { countLanes } from '../../src/backtest/lanes/count-lanes.js';
-import { Dealer } from '../../src/backtest/lanes/dealer.js';
-import { MedianSample } from '../../src/backtest/markouts/median-sample.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
-import { backtest, generateMarket, InputError } from '../../src/index.js';
-import { seededRandom } from '../../src/market/random.js';
-import { firstTicks, tickColumns } from '../../src/market/ticks.js';
+import { backtest, generateMarket, InputError, rowsOf } from '../../src/index.js';
 import { isPocl, listDevices } from '../../src/opencl/devices.js';
-import { start, summaryOf, tickwright } from '../support/command.js';
-import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
-import { ENGINES, isClose, OWN_HEADER, offer, ticksOf, toCsv, trade } from '../support/ticks.js';
+import { start, summaryOf } from '../support/command.js';
+import { realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
+import { batched, ENGINES, isClose, OWN_HEADER, offer, ticksOf, toCsv, trade } from '../support/ticks.js';
 
 const hasPocl = (await listDevices()).some(isPocl);
 
@@ -21,12 +16,11 @@ async function marketFile(options, name = 'market.arrow') {
   return path;
 }
 
-/** Sums of floats are taken in another order, and lanes prefer a CPU device. All else is equal, down to the order of keys. */
+/** Sums of floats are taken in another order. All else is equal, down to the order of keys. */
 function expectSameSummary(actual, expected, path = 'summary') {
   if (typeof expected === 'object' && expected !== null) {
     expect(Object.keys(actual), path).toEqual(Object.keys(expected));
-    for (const key of Object.keys(expected).filter((key) => key !== 'device'))
-      expectSameSummary(actual[key], expected[key], `${path}.${key}`);
+    for (const key of Object.keys(expected)) expectSameSummary(actual[key], expected[key], `${path}.${key}`);
   } else if (!(/(?:Sum|(?<!median)Bps(?:\.\d)?)$/.test(path) && isClose(actual, expected, 1e-9))) {
     expect(actual, path).toEqual(expected);
   }
@@ -49,7 +43,10 @@ describe('a backtest in lanes gives the summary of one thread', () => {
     const run = async (lanes) => {
       const notices = [];
       const paths = [realData('lean/aig'), realData('lean/ibm')];
-      return { notices, ...(await backtest(paths, { lanes, onNotice: (notice) => notices.push(notice) })) };
+      return {
+        notices,
+        ...(await backtest(paths, { lanes, engine: 'cpu', onNotice: (notice) => notices.push(notice) })),
+      };
     };
     const expected = await run(1);
     expect(expected.notices).toEqual([expect.stringContaining('Ticks outside')]);
@@ -59,41 +56,28 @@ describe('a backtest in lanes gives the summary of one thread', () => {
 
   test('with no ticks', async () => {
     const path = scratchFile('empty.csv', `${OWN_HEADER}\n`);
-    expect(await backtest(path, { lanes: 2 })).toEqual(await backtest(path));
+    expect(await backtest(path, { engine: 'cpu', lanes: 2 })).toEqual(await backtest(path, { engine: 'cpu' }));
   });
 
-  test('with the earliest divergences of all lanes', async () => {
-    const path = await marketFile({ symbols: 6, ticks: 90_000, ticksPerSecond: 5 });
-    const options = { kernel: 'float', check: 'all' };
-    const expected = await backtest(path, options);
-    expect(expected.check.branch).toBeGreaterThan(20);
-    expectSameSummary(await backtest(path, { ...options, lanes: 3 }), expected);
-  });
-
-  test('from a command that has yet to compile its kernels', async () => {
-    const args = ['backtest', await marketFile({ symbols: 9, ticks: 50_000 })];
-    const env = { TICKWRIGHT_CACHE_DIR: scratchFolder() };
-    expectSameSummary(await summaryOf([...args, '--lanes', '4'], { env }), await summaryOf(args, { env }));
+  test('with rows, and with a symbol whose totals are big integers', async () => {
+    const ticks = ticksOf([...generateMarket({ symbols: 9, ticks: 20_000, seed: 5 })]);
+    const [huge, time] = [{ symbol: 'HUGE' }, ticks.at(-1).time];
+    ticks.push(trade(1e20, 1, { ...huge, time }), offer(1e19, 1, { ...huge, time }));
+    const rowsIn = async (lanes) => {
+      const rows = [];
+      const onBatch = (batch) => rows.push(rowsOf(batch));
+      await backtest(batched(ticks), { engine: 'cpu', windows: [4, '2s'], lanes, onBatch, onNotice() {} });
+      return JSON.stringify(rows);
+    };
+    const expected = await rowsIn(1);
+    expect(expected).toContain('HUGE');
+    expect((await rowsIn(3)) === expected).toBe(true);
   });
 });
 
-test.runIf(hasPocl).each(['f64', 'f32'])(
-  "a lane's first launches are its widest, which PoCL needs of threads: %s",
-  async (precision) => {
-    const path = await marketFile({ symbols: 3000, ticks: 200_000 });
-    const env = { POCL_DEBUG: 'general' };
-    const args = ['backtest', path, '--lanes', '4', '--precision', precision];
-    await summaryOf(args);
-    const { status, stderr } = await tickwright(args, { env });
-    expect(status).toBe(0);
-    const loads = stderr.match(/(?<=WG function: ).*goffs0.*/g) ?? [];
-    expect(loads).toEqual([expect.stringContaining('append_trades'), expect.stringContaining('evaluate')]);
-  },
-);
-
-test.runIf(hasPocl)('the CPU engine takes over from a device that is too slow for a lane', async () => {
+test.runIf(hasPocl)('the CPU engine takes over from a device that is too slow', async () => {
   const path = await marketFile({ symbols: 4, ticks: 100_000 });
-  const args = ['backtest', path, '--kernel', 'float', '--window', '5000', '--lanes', '2', '--device-timeout', '1ms'];
+  const args = ['backtest', path, '--kernel', 'float', '--window', '5000', '--device-timeout', '1ms'];
   const summary = await summaryOf([...args, '--device', 'Portable']);
   expect(summary.engine).toBe('cpu');
   expect(summary.windows[5000].rows).toBe((await backtest(path)).windows[4].rows);
@@ -101,9 +85,8 @@ test.runIf(hasPocl)('the CPU engine takes over from a device that is too slow fo
 
 test("the limit on the windows' trades holds for all lanes together", async () => {
   const path = await marketFile({ symbols: 400, ticks: 400_000 });
-  const run = (maxHistoryMb) => backtest(path, { windows: ['1h'], lanes: 4, maxHistoryMb });
+  const run = (maxHistoryMb) => backtest(path, { engine: 'cpu', windows: ['1h'], lanes: 4, maxHistoryMb });
   await expect(run(16)).resolves.toMatchObject({ symbols: 400 });
-  // The trades themselves take 3.2 MB, and a lane's rings under 2.
   const error = await run(3).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(InputError);
   expect(error.message).toContain('more than 3 MB');
@@ -138,73 +121,9 @@ test.each([1, 2])("a program's listeners act alike with %i lanes", async (lanes)
 
 test('a signal ends a run whose lanes are at work', async () => {
   const path = await marketFile({ symbols: 9, ticks: 600_000 }, 'market.csv');
-  const { child, stop } = start(['backtest', '-', '--lanes', '3', '--check', 'all']);
+  const { child, stop } = start(['backtest', '-', '--engine', 'cpu', '--lanes', '3', '--check', 'all']);
   child.stdin.on('error', () => {});
   // The pipe is read no faster than the lanes work, and it stays open.
   await new Promise((resolve) => createReadStream(path).on('end', resolve).pipe(child.stdin, { end: false }));
   expect(await stop('SIGTERM')).toMatchObject({ status: 143, stdout: '' });
-});
-
-describe('lanes are planned', () => {
-  function largeFile() {
-    const path = scratchFile('large.csv', toCsv([trade(1, 1), offer(1, 1)]));
-    truncateSync(path, 100 << 20);
-    return [path];
-  }
-
-  test.each([
-    [2, [4], 1],
-    [4, [4], 2],
-    [64, [4], 4],
-    [64, [1, 2, 3, 4, 5, 6], 8],
-  ])('for a large file, with %i threads and the windows %j', async (threads, windows, lanes) => {
-    expect(await countLanes(largeFile(), { threads, windows })).toBe(lanes);
-    expect(await countLanes([fixture('ticks.csv')], { threads, windows })).toBe(1);
-  });
-
-  test.each([{ onBatch() {} }, { onSignal() {} }, { indicators: ['rsi'] }, { rules: [{ when: ['rsi < 30'] }] }])(
-    'only for a summary, and not with %o',
-    async (options) => expect(await countLanes(largeFile(), { ...options, lanes: 2 })).toBe(1),
-  );
-
-  test('for no journal', async () => {
-    expect(await countLanes([fixture('stored/journal')], { lanes: 2 })).toBe(1);
-  });
-});
-
-test("each lane is dealt its own symbols' ticks in their order, and about as many as the others", () => {
-  const batches = [...generateMarket({ symbols: 200, ticks: 60_000, seed: 4 })];
-  const hands = [0, 1, 2].map(() => ({ symbols: [], ticks: tickColumns(60_000), length: 0 }));
-  const dealer = new Dealer(hands);
-  for (const batch of batches) {
-    batch.bidSize.fill(0);
-    batch.exchange.set(batch.symbolId);
-    dealer.seatSymbols(batch);
-    dealer.deal(batch);
-  }
-  const all = ticksOf(batches);
-  for (const { symbols, ticks, length } of hands) {
-    const own = new Set(symbols);
-    const expected = all.filter(({ symbol }) => own.has(symbol));
-    expect(JSON.stringify(ticksOf([{ ...firstTicks(ticks, length), symbols }])) === JSON.stringify(expected)).toBe(
-      true,
-    );
-    expect(length / 20_000).toBeCloseTo(1, 1);
-  }
-  expect(hands.reduce((sum, { length }) => sum + length, 0)).toBe(60_000);
-});
-
-test("a median's sample does not depend on how its values were divided", () => {
-  const random = seededRandom(8);
-  const [whole, joined, ...parts] = Array.from({ length: 5 }, () => new MedianSample(1000));
-  for (let serial = 0; serial < 50_000; serial++) {
-    const value = random();
-    whole.add(value, serial);
-    parts[Math.floor(3 * random() ** 4)].add(value, serial);
-  }
-  for (const part of parts) joined.addAll(part);
-  const sorted = ({ values, length }) => values.slice(0, length).sort();
-  expect(whole.length).toBe(Math.ceil(50_000 / 64));
-  expect(sorted(joined)).toEqual(sorted(whole));
-  expect(joined.median).toBeCloseTo(0.5, 1);
 });

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { ClusteredMean } from '../../src/backtest/markouts/clustered-mean.js';
 import { backtest, generateMarket, pulled, sweep } from '../../src/index.js';
-import { seededRandom } from '../../src/market/random.js';
+import { seededRandom } from '../../src/support/random.js';
+import { ClusteredMean } from '../../src/trading/clustered-mean.js';
 import { tickwright } from '../support/command.js';
 import { jsonLines, scratchFile } from '../support/files.js';
 import { at, batched, collect, expectClose, OWN_HEADER, offer, ticksOf, toCsv, trade } from '../support/ticks.js';

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
-import { DeviceSweep } from '../../src/backtest/sweep/device-sweep.js';
+import { DeviceSession } from '../../src/device/session.js';
+import { DETAIL_SHIFT, FINDING, SIGNAL } from '../../src/engine/kernel-records.js';
+import { OpenClWalker } from '../../src/engine/opencl/opencl-walker.js';
 import { backtest, generateMarket, pulled, sweep } from '../../src/index.js';
-import { Context } from '../../src/opencl/context.js';
 import { summaryOf, tickwright } from '../support/command.js';
 import { realData, scratchFile, testWithRealData } from '../support/files.js';
 import { awkwardTicks } from '../support/reference.js';
@@ -110,16 +111,18 @@ test('the check catches a device that gets a cell wrong, and the table is then r
   const market = pulled(() => generateMarket({ symbols: 4, ticks: 9000, seed: 2 }));
   const options = { windows: [4], thresholds: [1, 2], engine: 'opencl' };
   const right = await sweep(market, { ...options, engine: 'cpu' });
-  const { run } = DeviceSweep.prototype;
-  vi.spyOn(DeviceSweep.prototype, 'run').mockImplementation(async function (...args) {
-    return (await run.apply(this, args)).map((value, field) => (field === 2 ? value * 1.001 : value));
+  const { walk } = OpenClWalker.prototype;
+  vi.spyOn(OpenClWalker.prototype, 'walk').mockImplementation(async function (...args) {
+    const walked = await walk.apply(this, args);
+    const { words } = walked.findings;
+    // Signals that reach the first threshold claim the second.
+    for (let at = FINDING.kind; at < words.length; at += FINDING.WORDS)
+      if (words[at] === (SIGNAL | (1 << DETAIL_SHIFT))) words[at] += 1 << DETAIL_SHIFT;
+    return walked;
   });
   const onNotice = vi.fn();
-  expect(await sweep(market, { ...options, onNotice })).toMatchObject({
-    check: { cells: 2, divergent: 1 },
-    cells: right.cells,
-  });
-  expect(onNotice).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('disagree on 1 of 2 cells'));
+  expect(await sweep(market, { ...options, onNotice })).toMatchObject({ engine: 'cpu', cells: right.cells });
+  expect(onNotice).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('the CPU refutes a signal'));
 });
 
 test.each(['opencl', 'cpu'])('an offer at the same ask can still be news, on %s', async (engine) => {
@@ -138,7 +141,7 @@ test.each(['opencl', 'cpu'])('an offer at the same ask can still be news, on %s'
 });
 
 test('grids of other sizes run the kernels of the default one', async () => {
-  const build = vi.spyOn(Context.prototype, 'buildFiles');
+  const build = vi.spyOn(DeviceSession.prototype, 'build');
   for (const grid of [{}, { windows: [4, '1s'], thresholds: [3], horizons: ['2s'] }])
     await sweep(batched([trade(101, 1), offer(100, 1)]), { engine: 'opencl', ...grid });
   expect(build.mock.calls).toEqual([expect.anything(), build.mock.calls[0]]);

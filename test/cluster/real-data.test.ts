@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { readTicks } from '../../src/index.js';
 import { valuesOf } from '../../src/market/values.js';
-import { bargainAlerts } from '../../src/signals/alerts.js';
+import { bargainAlerts } from '../../src/rules/alerts.js';
 import { expectStatus, natsServer } from '../support/cluster.js';
 import { startServer } from '../support/command.js';
 import { feedClient } from '../support/feed-client.js';

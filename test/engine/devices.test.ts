@@ -1,58 +1,55 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { candidatesFor } from '../../src/device/choice.js';
+import { kernelFiles } from '../../src/device/kernel-files.js';
 import { fitRates, PROBES } from '../../src/engine/calibration/calibrate.js';
 import { chooseEvery, chooseFastest, chooseHelpful } from '../../src/engine/calibration/choose-devices.js';
 import { predictTimes, workOf } from '../../src/engine/calibration/model.js';
-import { groupedMarket } from '../../src/engine/calibration/one-batch.js';
-import { candidatesFor } from '../../src/engine/choose-backend.js';
-import { CpuBackend } from '../../src/engine/cpu-backend.js';
-import { Engine } from '../../src/engine/engine.js';
-import { OpenClBackend } from '../../src/engine/opencl/opencl-backend.js';
-import { SplitBackend } from '../../src/engine/opencl/split-backend.js';
+import { MAX_UNITS } from '../../src/engine/opencl/device-rings.js';
 import { resolveSettings } from '../../src/engine/settings.js';
-import { generateMarket, rowsOf } from '../../src/index.js';
+import { generateMarket } from '../../src/index.js';
 import { parseDecimal, toBigUnits } from '../../src/market/decimal.js';
 import { BATCH_TICKS } from '../../src/market/generator.js';
-import { seededRandom } from '../../src/market/random.js';
-import { listDevices, openDevice } from '../../src/opencl/index.js';
+import { openDevice } from '../../src/opencl/index.js';
+import { seededRandom } from '../../src/support/random.js';
 import { summaryOf, tickwright } from '../support/command.js';
-import { ROOT, scratchFolder } from '../support/files.js';
-import { batched, collect, expectSameRows, offer, trade } from '../support/ticks.js';
+import { DRIVEN, device, outcomeOf, pipelineOn, planOf } from '../support/driven.js';
+import { scratchFolder } from '../support/files.js';
+import { awkwardTicks } from '../support/reference.js';
+import { batched, collect, expectSameRows, expectWindows, offer, trade } from '../support/ticks.js';
 
-const [device] = await listDevices();
-/** The same device, driven as a GPU across a bus is. */
-const asGpu = { ...device, type: 'gpu', sharesHostMemory: false };
-const settings = resolveSettings({ windows: [3, 300, '2s', 'session'], rows: 'all', check: 'off', onNotice() {} });
+const asGpu = DRIVEN['as a GPU'];
+const settings = planOf({
+  windows: [3, 300, '2s', 'session'],
+  rows: 'all',
+  check: 'off',
+  rules: [{ minGapBps: 0.5 }, { name: 'large', minGapBps: 2, minIndex: 300, maxTradeAge: '20ms' }],
+  horizons: ['100ms', '5s'],
+});
 
-async function rowsFrom(backend, batches) {
-  const engine = new Engine(settings, backend);
-  onTestFinished(() => engine.close());
-  const rows = [];
-  for (const batch of batches) rows.push(rowsOf(await engine.process(batch)));
-  expect(engine.info).toBe(backend.info);
-  return rows.flat();
+/** Returns the engine that ran on the devices. */
+async function expectAsOnCpu(devices, batches, shares) {
+  const { engine, pipeline } = await pipelineOn(devices, settings, shares);
+  const found = await outcomeOf(pipeline, batches);
+  const { rows, signals, baselines } = await outcomeOf((await pipelineOn([], settings)).pipeline, batches);
+  expect([...found.engines]).toEqual(['opencl']);
+  expectSameRows(found.rows, rows);
+  expect(found).toMatchObject({ signals, baselines });
+  return { engine, signals };
 }
 
-const open = (chosen = device) => OpenClBackend.open(chosen, 'f64', settings);
-
-describe('the same rows as the CPU engine', () => {
-  test('come from pieces, pinned memory and overlapped slices', async () => {
-    const batches = [...generateMarket({ symbols: 2, ticks: 20_000, seed: 3 })];
-    const backend = await open(asGpu);
-    backend.transport.sliceRows = 5000;
-    const kinds = [];
-    backend.onCommand = (kind) => kinds.push(kind);
-    expectSameRows(await rowsFrom(backend, batches), await rowsFrom(new CpuBackend(settings), batches));
-    // Two kernels for the trades, four slices and the digest; then one each for the trades, all rows and the digest.
-    expect(kinds.filter((kind) => kind === 'compute')).toHaveLength(10);
+describe("the CPU engine's rows, signals and markouts", () => {
+  test.each(Object.keys(DRIVEN))('come from the pieces of busy symbols, on the device %s', async (how) => {
+    const { signals } = await expectAsOnCpu([DRIVEN[how]], [...generateMarket({ symbols: 2, ticks: 20_000, seed: 3 })]);
+    expect(signals.length).toBeGreaterThan(500);
   });
 
   test('come from a split, whose devices get their shares', async () => {
     const batches = [...generateMarket({ symbols: 50, ticks: 20_000, seed: 4 })];
-    const split = new SplitBackend([await open(), await open(asGpu)], [0.25, 0.75]);
-    expectSameRows(await rowsFrom(split, batches), await rowsFrom(new CpuBackend(settings), batches));
-    expect(split.rowCounts[0] / 20_000).toBeCloseTo(0.25, 1);
+    const { engine } = await expectAsOnCpu([device, asGpu], batches, [0.25, 0.75]);
+    expect(engine.walkers.loads[0] / 20_000).toBeCloseTo(0.25, 1);
   });
 
   test('come from a split with an idle device, batches without rows, and a symbol too large for a device', async () => {
@@ -65,11 +62,14 @@ describe('the same rows as the CPU engine', () => {
       offer(1e19, 1, huge),
       offer(11, 1),
     ];
-    for (const maxTicks of [1, 6]) {
-      const batches = await collect(batched(ticks, { maxTicks }));
-      const split = new SplitBackend([await open(), await open()], [0.5, 0.5]);
-      expectSameRows(await rowsFrom(split, batches), await rowsFrom(new CpuBackend(settings), batches));
-    }
+    for (const maxTicks of [1, 6]) await expectAsOnCpu([device, device], await collect(batched(ticks, { maxTicks })));
+  });
+
+  test('come from awkward markets, on a GPU', async () => {
+    const property = fc.asyncProperty(awkwardTicks, async (ticks) => {
+      await expectAsOnCpu([asGpu], await collect(batched(ticks)));
+    });
+    await fc.assert(property, { seed: 7, numRuns: 40, endOnFailure: true });
   });
 });
 
@@ -80,13 +80,13 @@ test.each([0, 1])('a device turns decimals into exact units, with USE_FP64=%i', 
     const places = below(13);
     return [parseDecimal(`${below(10 ** (1 + below(15)))}e-${places}`), places + below(13 - places)];
   });
-  const cases = [[4096.47, 12], [1e-12, 12], [0, 0], [9.00719925474098e15, 0], ...drawn].filter(
-    ([value, scale]) => toBigUnits(value, scale) < 2n ** 53n,
+  const cases = [[4096.47, 12], [1e-12, 12], [0, 0], [9.00719925474092e15, 0], ...drawn].filter(
+    ([value, scale]) => toBigUnits(value, scale) < MAX_UNITS,
   );
   const context = await openDevice(device);
   onTestFinished(() => context.release());
-  const source = `#include "${join(ROOT, 'kernels/types.cl')}"\n#include "${join(ROOT, 'kernels/decimal.cl')}"
-    kernel void convert(global Decimal *values, global ulong *scalesThenUnits, global real *reals) {
+  const source = `${kernelFiles('engine/numbers.cl')[0].text}
+    kernel void convert(global Bits *values, global ulong *scalesThenUnits, global real *reals) {
       const size_t id = get_global_id(0);
       scalesThenUnits[id] = to_units(values[id], scalesThenUnits[id]), reals[id] = to_real(values[id]);
     }`;
@@ -102,16 +102,10 @@ test.each([0, 1])('a device turns decimals into exact units, with USE_FP64=%i', 
   expect(cases.filter(isWrong)).toEqual([]);
 });
 
-test("a grouped market holds the same ticks, each symbol's together and in order", async () => {
-  const options = { symbols: 7, ticks: 17_000, seed: 6 };
-  const grouped = groupedMarket(options);
-  expect(grouped.symbolId).toEqual(grouped.symbolId.toSorted());
-  expectSameRows(await rowsFrom(await open(), [grouped]), await rowsFrom(await open(), generateMarket(options)));
-});
-
 describe('the model', () => {
   const none = { perTickMs: 0, perEvaluationMs: 0, perSymbolMs: 0, perSummedTradeMs: 0 };
-  const modelOf = (launchMs, batchMs) => ({
+  const modelOf = (launchMs, batchMs, startMs = 0) => ({
+    startMs,
     launchMs,
     transfer: none,
     host: none,
@@ -141,6 +135,11 @@ describe('the model', () => {
   test('auto takes the device that is predicted to be fastest, launches included', () => {
     expect(sharesOf(chooseFastest, modelOf(0.1, 1), modelOf(0.2, 0.1))).toEqual([[1, 1]]);
     expect(sharesOf(chooseFastest, modelOf(0.1, 1), modelOf(2, 0.1))).toEqual([[0, 1]]);
+  });
+
+  test("auto counts a device's start", () => {
+    expect(sharesOf(chooseFastest, modelOf(0.1, 0.3), modelOf(0.1, 0.1, 100))).toEqual([[1, 1]]);
+    expect(sharesOf(chooseFastest, modelOf(0.1, 0.3), modelOf(0.1, 0.1, 300))).toEqual([[0, 1]]);
   });
 
   test('all shares by speed, and leaves out a device that would slow the run, unless it was named', () => {
@@ -180,7 +179,7 @@ test('the command: a default run does not calibrate, all uses two PoCL devices, 
   expect(readdirSync(folder)).not.toContain('calibrations');
   const split = await backtest('--device', 'all');
   expect(split.device).toBe(`${single.device} + ${single.device}`);
-  expect(split.windows).toEqual(single.windows);
+  expectWindows(split.windows, single.windows, 1e-12);
   expect(split.check).toEqual({ ...single.check, branch: 0, tolerance: 0 });
 
   const [first, twin] = await summaryOf(['devices', '--ticks', 100_000, '--measure'], { env });

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { choosePrecision } from '../../src/engine/choose-backend.js';
+import { choosePrecision } from '../../src/device/choice.js';
 import { resolveSettings } from '../../src/engine/settings.js';
 import { generateMarket, pulled } from '../../src/index.js';
 import { DeviceEvent } from '../../src/opencl/event.js';

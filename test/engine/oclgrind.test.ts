@@ -8,12 +8,16 @@ import { runScript, summaryOf } from '../support/command.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
 import { ticksOf, toCsv } from '../support/ticks.js';
 
+/** Oclgrind cannot run a hint that its own compiler leaves where it inlines a function. */
+const NO_INLINING = '-fno-inline -Dalways_inline=noinline';
+
 /** Oclgrind simulates a GPU, and exits with 0 whatever it finds, so its log is what counts. */
 function underOclgrind() {
   const folder = scratchFolder();
   scratchFile('oclgrind.icd', findOclgrind(), folder);
   const log = join(folder, 'log');
-  const env = { OCL_ICD_VENDORS: folder, OCLGRIND_DATA_RACES: '1', OCLGRIND_LOG: log, TICKWRIGHT_CACHE_DIR: folder };
+  const options = { OCLGRIND_DATA_RACES: '1', OCLGRIND_LOG: log, OCLGRIND_BUILD_OPTIONS: NO_INLINING };
+  const env = { ...options, OCL_ICD_VENDORS: folder, TICKWRIGHT_CACHE_DIR: folder };
   return { env, findings: () => (existsSync(log) ? readFileSync(log, 'utf8') : '') };
 }
 
@@ -61,20 +65,15 @@ test.each([
   if (kernel === 'exact') expect(summary.check).toMatchObject({ branch: 0, tolerance: 0 });
 });
 
-test("a CPU's kernel of tiles has no race or bad access", async () => {
+test("a CPU's way with the kernels has no race or bad access", async () => {
   const { env, findings } = underOclgrind();
-  const script = `import { generateMarket } from 'tickwright';
+  const script = `import { backtest, generateMarket, pulled } from 'tickwright';
     import { listDevices } from 'tickwright/opencl';
-    import { Engine } from './dist/engine/engine.js';
-    import { OpenClBackend } from './dist/engine/opencl/opencl-backend.js';
-    import { resolveSettings } from './dist/engine/settings.js';
-    const settings = resolveSettings({ windows: [4, '1s', 'session'], rows: 'all', check: 'all' });
-    const asCpu = { ...(await listDevices())[0], type: 'cpu', sharesHostMemory: true };
-    const backend = await OpenClBackend.open(asCpu, 'f64', settings);
-    const [ticks] = generateMarket({ symbols: 3, ticks: 301, seed: 1, ticksPerSecond: 20 });
-    const { computedBy, divergences } = await new Engine(settings, backend).process(ticks);
-    console.log(backend.launcher.usesTiles, computedBy.engine, divergences.length);`;
-  expect(await runScript(script, { env }).ended).toMatchObject({ stdout: 'true opencl 0\n' });
+    Object.assign((await listDevices())[0], { type: 'cpu', sharesHostMemory: true });
+    const market = pulled(() => generateMarket({ symbols: 2, ticks: 4200, seed: 1, ticksPerSecond: 20 }));
+    const { engine, check } = await backtest(market, { windows: [4, '1s'], check: 'all', lanes: 3 });
+    console.log(engine, check.branch + check.tolerance);`;
+  expect(await runScript(script, { env }).ended).toMatchObject({ stdout: 'opencl 0\n' });
   expect(findings()).toBe('');
 });
 

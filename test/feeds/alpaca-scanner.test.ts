@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Intake } from '../../src/feeds/intake.js';
 import { alpaca } from '../../src/feeds/venues/alpaca.js';
-import { seededRandom } from '../../src/market/random.js';
 import { SymbolTable } from '../../src/market/symbols.js';
+import { seededRandom } from '../../src/support/random.js';
 import { decoded } from '../support/scripted-venue.js';
 
 const NUMBERS = ['0', '7', '83.48', '0.000000000001', '999999999999999', '99999999999999'];

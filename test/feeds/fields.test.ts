@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDecimal } from '../../src/market/decimal.js';
-import { parseJsonExactly } from '../../src/market/json.js';
 import { decimalField, timeField } from '../../src/market/tick-objects.js';
+import { parseJsonExactly } from '../../src/support/json.js';
 
 test('the quick way to read a decimal agrees with the general one', () => {
   fc.assert(

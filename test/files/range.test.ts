@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Journal } from '../../src/files/journal/journal.js';
 import { backtest, generateMarket, indicators, readTicks, rowsOf, sweep, valuesOf } from '../../src/index.js';
-import { seededRandom } from '../../src/market/random.js';
-import { bargainAlerts } from '../../src/signals/alerts.js';
+import { Journal } from '../../src/journal/journal.js';
+import { bargainAlerts } from '../../src/rules/alerts.js';
+import { seededRandom } from '../../src/support/random.js';
 import { summaryOf, tickwright } from '../support/command.js';
 import { jsonLines, scratchFile, scratchFolder } from '../support/files.js';
 import { read } from '../support/reading.js';

@@ -8,9 +8,9 @@ import { listInputs } from '../../src/files/inputs.js';
 import { readInput } from '../../src/files/read-input.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
 import { generateMarket } from '../../src/index.js';
-import { addCounts } from '../../src/market/counts.js';
 import { SymbolTable } from '../../src/market/symbols.js';
 import { COLUMN_NAMES } from '../../src/market/ticks.js';
+import { addCounts } from '../../src/support/counts.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
 
 /** With blocks this small, any file is large enough for threads. */

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { expect } from 'vitest';
-import { recordHeader, segmentHeader } from '../../src/files/journal/format.js';
 import { backtest, generateMarket, InputError, readTicks } from '../../src/index.js';
+import { recordHeader, segmentHeader } from '../../src/journal/format.js';
 import { encodeBatch } from '../../src/market/batch-codec.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
 import { fuzzTest, unsoundTick } from '../support/fuzz.js';

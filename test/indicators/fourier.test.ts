@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import fourier from '../../examples/indicators/fourier.js';
 import { findOclgrind } from '../../scripts/programs.mjs';
-import { seededRandom } from '../../src/market/random.js';
+import { seededRandom } from '../../src/support/random.js';
 import { summaryOf } from '../support/command.js';
 import { scratchFile } from '../support/files.js';
 import { ENGINES, expectClose, toCsv } from '../support/ticks.js';

@@ -189,7 +189,7 @@ describe('the twin takes over', () => {
     breakDevice(fails);
     const options = { engine: 'opencl', maxTicks: 100, onNotice: (text) => notices.push(text) };
     expect(await valuesFrom(ticks, both, options)).toEqual(await valuesFrom(ticks, both));
-    expect(notices).toEqual([expect.stringMatching(/sma \(CL_OUT/), expect.stringMatching(/ema \(it has stopped/)]);
+    expect(notices).toEqual([expect.stringMatching(/failed \(CL_OUT.*the twins of the indicators go on/)]);
   });
 
   test('an indicator that needs more local memory than there is', async () => {

@@ -5,7 +5,7 @@ import { Comparison } from '../../src/lab/comparison.js';
 import { repeat, spreadOf } from '../../src/lab/experiment.js';
 import { holdsPattern } from '../../src/lab/stride.js';
 import { holdsMatrix } from '../../src/lab/transpose.js';
-import { BRANCH_EXP, BRANCH_ZERO, NO_ROW } from '../../src/market/rows.js';
+import { BRANCH_EXP, BRANCH_ZERO, FLAGS, NO_ROW } from '../../src/market/rows.js';
 import { summaryOf, tickwright } from '../support/command.js';
 import { scratchFile, scratchFolder } from '../support/files.js';
 import { offer, toCsv, trade } from '../support/ticks.js';
@@ -93,7 +93,8 @@ describe('the checks notice', () => {
     const actual = {
       branch: [BRANCH_EXP, BRANCH_ZERO, BRANCH_EXP, BRANCH_EXP, NO_ROW],
       vwap: [5, 4, 4, 4, 0],
-      bargainIndex: [1, 0, 3, Infinity, 0],
+      bargainIndex: [1, 0, 3, 2, 0],
+      flag: [0, 0, 0, FLAGS.indexOf('overflow'), 0],
     };
     expect({ ...new Comparison().add([actual], [truth]) }).toEqual({
       rows: 4,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseDecimal, parseNumber } from '../../src/market/decimal.js';
-import { parseJsonExactly } from '../../src/market/json.js';
 import { parseInstantUs } from '../../src/market/time.js';
+import { parseJsonExactly } from '../../src/support/json.js';
 
 test('numbers are plain decimals', () => {
   expect(['5', '5.', '.5', '-1.5E+2'].map(parseNumber)).toEqual([5, 5, 0.5, -150]);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readTicks, valuesOf } from '../../src/index.js';
-import { seededRandom } from '../../src/market/random.js';
+import { seededRandom } from '../../src/support/random.js';
 import { startServer } from '../support/command.js';
 import { fedServer, feedClient } from '../support/feed-client.js';
 import { scratchFolder } from '../support/files.js';

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Journal } from '../../src/files/journal/journal.js';
 import { InputError } from '../../src/index.js';
+import { Journal } from '../../src/journal/journal.js';
 import { openDevice } from '../../src/opencl/index.js';
 import { change, market, overTrades, tradesAt } from '../indicators/support.js';
 import { fedServer, feedClient, keptLog, metricsOf } from '../support/feed-client.js';

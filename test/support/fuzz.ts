@@ -1,5 +1,5 @@
 import { test } from 'vitest';
-import { seededRandom } from '../../src/market/random.js';
+import { seededRandom } from '../../src/support/random.js';
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 const LONG_RUNS = Number(process.env.FUZZ_RUNS);

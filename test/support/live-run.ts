@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { readTicks } from '../../src/index.js';
-import { bargainAlerts } from '../../src/signals/alerts.js';
+import { bargainAlerts } from '../../src/rules/alerts.js';
 import { fedServer, feedClient } from './feed-client.js';
 import { scratchFile, scratchFolder } from './files.js';
 import { at, offer, run, toCsv, trade } from './ticks.js';

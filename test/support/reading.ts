@@ -1,5 +1,5 @@
 import { readTicks } from '../../src/index.js';
-import { addCounts } from '../../src/market/counts.js';
+import { addCounts } from '../../src/support/counts.js';
 import { scratchFile } from './files.js';
 import { collect, ticksOf } from './ticks.js';
 

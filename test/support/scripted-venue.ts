@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { LiveFeed } from '../../src/feeds/live-feed.js';
-import { addCounts } from '../../src/market/counts.js';
+import { addCounts } from '../../src/support/counts.js';
 import { realData } from './files.js';
 import { ticksOf } from './ticks.js';
 

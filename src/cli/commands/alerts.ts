@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { InputError, messageOf } from '../../market/errors.js';
 import type { BargainAlert } from '../../market/signal.js';
 import { printable } from '../../market/symbols.js';
 import { formatTime, US_PER_MS } from '../../market/time.js';
+import { InputError, messageOf } from '../../support/errors.js';
 import type { RuleFlags } from '../flags.js';
 import { examples } from '../usage.js';
 
@@ -38,11 +38,11 @@ function sampleAlert(): BargainAlert {
 }
 
 async function test({ rules = [], destinations = [] }: RuleFlags): Promise<void> {
-  const { describeAlert } = await import('../../signals/alerts.js');
-  const { DELIVERY_TIMES } = await import('../../signals/delivery/courier.js');
-  const { createDestination } = await import('../../signals/delivery/destinations.js');
-  const { routesOf } = await import('../../signals/delivery/routes.js');
-  const { resolveRules } = await import('../../signals/rules.js');
+  const { describeAlert } = await import('../../rules/alerts.js');
+  const { DELIVERY_TIMES } = await import('../../delivery/sender.js');
+  const { createDestination } = await import('../../delivery/destinations.js');
+  const { routesOf } = await import('../../delivery/routes.js');
+  const { resolveRules } = await import('../../rules/rules.js');
   // A file that `serve` would refuse must not pass.
   routesOf(resolveRules(rules), destinations);
   if (destinations.length === 0)

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { BacktestOutputs } from '../../backtest/outputs.js';
+import type { BacktestOutputs } from '../backtest-outputs.js';
 import {
   addConditionFlags,
   addEngineFlags,
@@ -38,11 +38,7 @@ export function defineBacktest(program: Command): void {
     .option('--alerts <file>', 'write the alerts as JSON Lines')
     .option('--divergences <file>', 'write the divergence records as JSON Lines')
     .option('--report <file>', 'write a page of charts and tables')
-    .option(
-      '--lanes <n>',
-      'threads that share the symbols, if no file is written (default: by cores and size)',
-      whole(1, 64),
-    )
+    .option('--lanes <n>', 'threads that share the symbols on a CPU (default: by the cores)', whole(1, 64))
     .addHelpText(
       'after',
       examples(
@@ -56,7 +52,7 @@ export function defineBacktest(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { backtestToFiles, outputPaths } = await import('../../backtest/outputs.js');
+  const { backtestToFiles, outputPaths } = await import('../backtest-outputs.js');
   const { explainNoRows } = await import('../../backtest/summary.js');
   const { summaryText } = await import('../../backtest/summary-text.js');
   const options = {

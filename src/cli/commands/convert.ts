@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { SourceInfo } from '../../files/options.js';
 import type { Format } from '../../files/output/table-writer.js';
-import { count, counted } from '../../market/counts.js';
+import { count, counted } from '../../support/counts.js';
 import { addReadFlags, formatOption, type ReadFlags, readOptions } from '../flags.js';
 import { notify, withProgress } from '../terminal.js';
 import { examples, type FileFlags, filesOf, required } from '../usage.js';

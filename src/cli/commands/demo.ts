@@ -9,10 +9,10 @@ import {
   durationOption,
   type EngineFlags,
   engineOptions,
+  publisherOptions,
   type RuleFlags,
   ruleOptions,
   type ServerFlags,
-  stationOptions,
 } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
 import { notify } from '../terminal.js';
@@ -43,16 +43,16 @@ async function run(flags: Flags): Promise<void> {
   const { serve } = await import('../../server/serve.js');
   const { DemoView } = await import('../views/demo.js');
   const venue = await startDemoVenue(flags);
-  const station = await stationOptions({ logFormat: 'text', ...flags });
+  const publisher = await publisherOptions({ logFormat: 'text', ...flags });
   const view = new DemoView(flags.out === '-' ? process.stderr : process.stdout);
   notify("The market is made up, and is served on this machine in Alpaca's protocol.");
   const rules = ruleOptions({ ...DEMO_RULE, ...flags });
   await runUntilStopped(
-    () => serve({ ...engineOptions(flags), ...station, feed: 'alpaca', url: venue.url, rules, onAlert: undefined }),
+    () => serve({ ...engineOptions(flags), ...publisher, feed: 'alpaca', url: venue.url, rules, onAlert: undefined }),
     {
       logFormat: flags.logFormat ?? 'text',
       async until(server) {
-        await view.follow(server, station.token);
+        await view.follow(server, publisher.token);
         await (flags.duration === undefined ? server.ended : delay(flags.duration));
       },
     },

@@ -41,8 +41,8 @@ async function run(flags: Flags): Promise<void> {
   });
   const job = { ticks: flags.ticks, symbols: flags.symbols, windows: settings.windows };
   const { listDevices } = await import('../../opencl/index.js');
-  const { noDeviceNotice } = await import('../../engine/choose-backend.js');
-  const { testDevice } = await import('../../engine/self-test.js');
+  const { noDeviceNotice } = await import('../../device/choice.js');
+  const { testDevice } = await import('../../pipeline/self-test.js');
   const { forecast } = await import('../../engine/calibration/forecast.js');
   const { devicesText } = await import('../views/devices.js');
 

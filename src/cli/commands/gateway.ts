@@ -4,8 +4,8 @@ import {
   addServerFlags,
   type BrokerFlags,
   brokerOptions,
+  publisherOptions,
   type ServerFlags,
-  stationOptions,
 } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
 import { examples } from '../usage.js';
@@ -28,7 +28,7 @@ async function run(flags: Flags): Promise<void> {
     const { gateway } = await import('../../cluster/gateway.js');
     return gateway({
       ...brokerOptions(flags),
-      ...(await stationOptions(flags)),
+      ...(await publisherOptions(flags)),
       gatewayName: flags.gatewayName,
       signal,
     });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Format } from '../../files/output/table-writer.js';
-import { counted } from '../../market/counts.js';
 import { MAX_SYMBOLS } from '../../market/symbols.js';
+import { counted } from '../../support/counts.js';
 import { formatOption } from '../flags.js';
 import { notify } from '../terminal.js';
 import { examples, required } from '../usage.js';

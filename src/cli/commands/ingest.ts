@@ -10,8 +10,8 @@ import {
   type FeedFlags,
   feedOptions,
   pick,
+  publisherOptions,
   type ServerFlags,
-  stationOptions,
 } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
 import { examples } from '../usage.js';
@@ -50,7 +50,7 @@ async function run(flags: Flags): Promise<void> {
     return ingest({
       ...feedOptions(flags),
       ...brokerOptions(flags),
-      ...pick(await stationOptions(flags), 'port', 'host', 'allowHost', 'token', 'log'),
+      ...pick(await publisherOptions(flags), 'port', 'host', 'allowHost', 'token', 'log'),
       ...pick(flags, 'partitionCount', 'partitions', 'streamMaxMb', 'rowBufferMb', 'replicas'),
       streamKeepMs: flags.streamKeep,
     });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { FEED_NAMES, type FeedName, VENUES } from '../../feeds/venues/index.js';
-import { counted } from '../../market/counts.js';
-import { InputError } from '../../market/errors.js';
+import { counted } from '../../support/counts.js';
+import { InputError } from '../../support/errors.js';
 import { addReadFlags, choice, type ReadFlags, readOptions } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
 import { notify } from '../terminal.js';

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { FEED_NAMES } from '../../feeds/venues/index.js';
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import {
   addBrokerFlags,
   addConditionFlags,
@@ -14,12 +14,12 @@ import {
   engineOptions,
   type FeedFlags,
   feedOptions,
+  publisherOptions,
   type ReadFlags,
   type RuleFlags,
   readOptions,
   ruleOptions,
   type ServerFlags,
-  stationOptions,
 } from '../flags.js';
 import { runUntilStopped } from '../lifetime.js';
 import { examples } from '../usage.js';
@@ -74,15 +74,15 @@ async function runWorker(flags: Flags, command: Command): Promise<void> {
   await runUntilStopped(async (signal) => {
     const { work } = await import('../../cluster/worker.js');
     const out = command.getOptionValueSource('out') === 'cli' ? flags.out : undefined;
-    const station = await stationOptions({ ...flags, out });
+    const publisher = await publisherOptions({ ...flags, out });
     const unused = Object.entries({ journal: flags.journal, 'warm-up': flags.warmUp, values: flags.values });
     for (const [key, value] of unused)
       if (value !== undefined)
-        station.log?.warn(`The configuration's ${key} is not for a cluster, and has no effect here.`);
+        publisher.log?.warn(`The configuration's ${key} is not for a cluster, and has no effect here.`);
     return work({
       ...brokerOptions(flags),
       ...engineOptions(flags),
-      ...station,
+      ...publisher,
       rules: ruleOptions(flags),
       partitions: flags.partitions,
       signal,
@@ -98,7 +98,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
     return serve({
       ...feedOptions(flags),
       ...engineOptions(flags),
-      ...(await stationOptions(flags)),
+      ...(await publisherOptions(flags)),
       rules: ruleOptions(flags),
       journal,
       retention: { keepMs: journalKeep, maxBytes: journalMaxMb && journalMaxMb * 2 ** 20 },

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { SweepOptions } from '../../backtest/sweep/grid.js';
 import type { SourceInfo } from '../../files/options.js';
 import { Output } from '../../files/output/output.js';
 import { parseNumber } from '../../market/decimal.js';
-import { InputError, quoted } from '../../market/errors.js';
 import type { TickBatch } from '../../market/ticks.js';
+import { InputError, quoted } from '../../support/errors.js';
+import type { SweepOptions } from '../../sweep/grid.js';
 import {
   addConditionFlags,
   addDeviceFlags,
@@ -50,7 +50,10 @@ export function defineSweep(program: Command): void {
     .option('--thresholds <values>', 'a list of numbers or FROM:TO:STEP (default: 64; gaps 0.5:32:0.5)', list)
     .option('--json', 'print every cell as JSON')
     .option('--report <file>', 'write a page with heat maps, and the backtest of the best cell')
-    .addHelpText('after', "\nA sweep runs on one device, in f64, and its check's sample is one window's cells.")
+    .addHelpText(
+      'after',
+      "\nA sweep runs in f64 where the device has it, and its check's sample is one window's signals.",
+    )
     .addHelpText('after', examples('sweep trades.csv.gz quotes.csv.gz --cost-bps 1 --report sweep.html'))
     .action(run);
   addDeviceFlags(addMarkoutFlags(addConditionFlags(addWindowFlags(addReadFlags(command), '4 to 1024, doubling'))));
@@ -76,7 +79,7 @@ function sweepOptions(flags: Flags, command: Command): SweepOptions {
   if (isTyped(swept)) throw new InputError(`The sweep itself varies ${flag}; give its values with --thresholds.`);
   const { precision, ...engine } = engineOptions(flags);
   if (precision === 'f32' && isTyped('precision'))
-    throw new InputError("A sweep's markouts need 64-bit floats; leave out --precision.");
+    throw new InputError('A sweep uses 64-bit floats wherever the device has them; leave out --precision.');
   const others = keysLeftAlone.get(command);
   if (others?.has('when'))
     throw new InputError(`A sweep cannot apply the when of ${flags.config}; leave it out, or backtest its rule.`);
@@ -102,26 +105,20 @@ function sweepOptions(flags: Flags, command: Command): SweepOptions {
 }
 
 async function run(named: string[], flags: Flags, command: Command): Promise<void> {
-  const { tap } = await import('rxjs');
-  const { readTicks } = await import('../../pipeline/read-ticks.js');
-  const { sweep } = await import('../../backtest/sweep/sweep.js');
-  const { sweepText } = await import('../../backtest/sweep/sweep-text.js');
+  const { runSweep } = await import('../../sweep/sweep.js');
+  const { sweepText } = await import('../../sweep/sweep-text.js');
   const options = sweepOptions(flags, command);
   const files = filesOf(named, flags);
   const inputs = files.concat(flags.config ?? []);
   const page = flags.report === undefined ? undefined : await Output.open(flags.report, { inputs });
   const read = { batches: [] as TickBatch[], sources: [] as SourceInfo[] };
   const result = await withProgress((onProgress) => {
-    const ticks = readTicks(files, {
-      ...options,
-      onProgress,
-      onSource: (source) => read.sources.push(source),
-      onTies: (tiedQuotes) => Object.assign(read, { tiedQuotes }),
-    });
-    return sweep(ticks.pipe(tap((batch) => page && read.batches.push(batch))), options);
+    const onSource = (source: SourceInfo): unknown => read.sources.push(source);
+    const onTies = (tiedQuotes: number): unknown => Object.assign(read, { tiedQuotes });
+    return runSweep(files, { ...options, onProgress, onSource, onTies }, page && ((batch) => read.batches.push(batch)));
   });
   if (page) {
-    const { sweepReport } = await import('../../backtest/report/sweep-report.js');
+    const { sweepReport } = await import('../../report/sweep-report.js');
     await page.write([await sweepReport(result, read, options)]);
     await page.commit();
   }

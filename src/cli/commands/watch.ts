@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { CHANNELS, type Channel } from '../../client/protocol.js';
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import { durationOption } from '../flags.js';
 import { stopRequested } from '../lifetime.js';
 import { examples } from '../usage.js';

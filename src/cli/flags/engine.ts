@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { CHOICES, type EngineOptions } from '../../engine/settings.js';
 import type { PlugInOptions } from '../../indicators/options.js';
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import { list, number, repeated, timerMs, whole } from '../values.js';
 import { choice, pick } from './common.js';
 import { whenOption } from './rules.js';

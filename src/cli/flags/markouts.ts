@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { MarkoutOptions } from '../../backtest/markouts/settings.js';
+import type { MarkoutOptions } from '../../trading/markout-settings.js';
 import { list, number } from '../values.js';
 
 export interface MarkoutFlags extends Omit<MarkoutOptions, 'horizons'> {

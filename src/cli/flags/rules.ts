@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { DestinationOptions } from '../../signals/delivery/destination.js';
-import type { Conditions, RuleOptions } from '../../signals/rules.js';
+import type { DestinationOptions } from '../../delivery/destination.js';
+import type { Conditions, RuleOptions } from '../../rules/rules.js';
 import { number, repeated } from '../values.js';
 import { pick } from './common.js';
 

@@ -1,16 +1,16 @@
 import type { Command } from 'commander';
 import type { Format } from '../../files/output/table-writer.js';
-import { reasonOf } from '../../files/system-errors.js';
 import { printable } from '../../market/symbols.js';
 import type { Log } from '../../server/log.js';
-import type { StationOptions } from '../../server/station.js';
+import type { PublisherOptions } from '../../server/publisher.js';
+import { reasonOf } from '../../support/system-errors.js';
 import { list, port, whole } from '../values.js';
 import { choice, formatOption, pick } from './common.js';
 import type { EngineFlags } from './engine.js';
 import type { RuleFlags } from './rules.js';
 
 export interface ServerFlags
-  extends Pick<StationOptions, 'port' | 'host' | 'allowHost' | 'allowOrigin' | 'maxClients' | 'historyRows' | 'out'>,
+  extends Pick<PublisherOptions, 'port' | 'host' | 'allowHost' | 'allowOrigin' | 'maxClients' | 'historyRows' | 'out'>,
     Pick<RuleFlags, 'destinations'>,
     Pick<EngineFlags, 'rows'> {
   readonly format?: Format;
@@ -52,9 +52,9 @@ function alertPrinter(terminal: NodeJS.WriteStream, log: Log): (line: string) =>
   };
 }
 
-export async function stationOptions(flags: ServerFlags): Promise<StationOptions> {
+export async function publisherOptions(flags: ServerFlags): Promise<PublisherOptions> {
   const { createLog } = await import('../../server/log.js');
-  const { describeAlert } = await import('../../signals/alerts.js');
+  const { describeAlert } = await import('../../rules/alerts.js');
   const log = createLog(flags.logFormat);
   const print = alertPrinter(flags.out === '-' ? process.stderr : process.stdout, log);
   return {

@@ -1,9 +1,9 @@
 import { fixed, textTable } from '../../charts/text-table.js';
 import type { FeedMessage, RowMessage, Status } from '../../client/protocol.js';
-import { count, counted } from '../../market/counts.js';
 import { formatIndex } from '../../market/rows.js';
 import { printable } from '../../market/symbols.js';
-import { describeAlert } from '../../signals/alerts.js';
+import { describeAlert } from '../../rules/alerts.js';
+import { count, counted } from '../../support/counts.js';
 
 const SHOWN_EVENTS = 5;
 

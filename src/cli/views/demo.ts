@@ -1,8 +1,8 @@
 import type { Subscription } from 'rxjs';
 import { connect } from '../../client/connect.js';
-import { counted } from '../../market/counts.js';
-import type { RunningServer } from '../../server/station.js';
-import { describeAlert } from '../../signals/alerts.js';
+import { describeAlert } from '../../rules/alerts.js';
+import type { RunningServer } from '../../server/publisher.js';
+import { counted } from '../../support/counts.js';
 import { Board } from './board.js';
 
 const REPORT_INTERVAL_MS = 2000;

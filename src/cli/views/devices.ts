@@ -1,12 +1,12 @@
 import { fixed, percent, textTable } from '../../charts/text-table.js';
+import { candidatesFor } from '../../device/choice.js';
 import { type Calibrated, chooseFastest, chooseHelpful } from '../../engine/calibration/choose-devices.js';
 import type { Forecast } from '../../engine/calibration/forecast.js';
-import type { Job } from '../../engine/calibration/model.js';
-import { candidatesFor } from '../../engine/choose-backend.js';
-import type { TestResult } from '../../engine/self-test.js';
+import type { Workload } from '../../engine/calibration/model.js';
 import type { Settings } from '../../engine/settings.js';
-import { count, counted } from '../../market/counts.js';
 import type { Device } from '../../opencl/index.js';
+import type { TestResult } from '../../pipeline/self-test.js';
+import { count, counted } from '../../support/counts.js';
 
 export interface SurveyedDevice {
   readonly device: Device;
@@ -17,7 +17,7 @@ export interface SurveyedDevice {
 
 type Working = Forecast & { readonly device: Device };
 
-export function devicesText(surveyed: readonly SurveyedDevice[], job: Job, settings: Settings): string {
+export function devicesText(surveyed: readonly SurveyedDevice[], job: Workload, settings: Settings): string {
   const working = surveyed.flatMap(({ device, forecast }) => (forecast ? [{ device, ...forecast }] : []));
   const parts = [listText(surveyed), testsText(surveyed)];
   if (working.length > 0) parts.push(calibrationText(working), predictionText(working, job));
@@ -53,6 +53,7 @@ function testsText(surveyed: readonly SurveyedDevice[]): string {
 function calibrationText(working: readonly Working[]): string {
   const headers = [
     'Device',
+    'Start ms',
     'Launch µs',
     'Up GB/s',
     'Down GB/s',
@@ -64,6 +65,7 @@ function calibrationText(working: readonly Working[]): string {
   ];
   const rows = working.map(({ device, calibration: { device: model, engine } }) => [
     String(device.index),
+    count(engine.startMs),
     count(1000 * model.launchMs),
     ...[model.uploadBytesPerMs, model.downloadBytesPerMs, model.pinnedBytesPerMs, model.operationsPerMs].map((rate) =>
       fixed(rate / 1e6, 1),
@@ -75,7 +77,7 @@ function calibrationText(working: readonly Working[]): string {
   return `Calibration (cached; --recalibrate measures again):\n${textTable({ headers, rows })}`;
 }
 
-function predictionText(working: readonly Working[], { ticks, symbols, windows }: Job): string {
+function predictionText(working: readonly Working[], { ticks, symbols, windows }: Workload): string {
   const wasMeasured = working[0].prediction.measuredMs !== undefined;
   const headers = [
     'Device',

@@ -1,7 +1,7 @@
 import { fixed, textTable } from '../../charts/text-table.js';
 import type { CheckReport } from '../../indicators/check.js';
-import { count, counted } from '../../market/counts.js';
 import { printable } from '../../market/symbols.js';
+import { count, counted } from '../../support/counts.js';
 
 interface Listed {
   readonly name: string;

@@ -3,23 +3,21 @@ import type { EngineInfo } from '../../market/rows.js';
 import { measuredOnce } from '../../opencl/cache.js';
 import type { Device } from '../../opencl/index.js';
 import { groupSizesFor, median, tuneGroupSize } from '../../opencl/tuning.js';
-import { OpenClBackend } from '../opencl/opencl-backend.js';
-import type { Staged } from '../opencl/transport.js';
+import { OpenClWalker } from '../opencl/opencl-walker.js';
 import type { Settings } from '../settings.js';
 import { parseWindows } from '../windows.js';
-import { type EngineModel, type Job, type Rates, workOf } from './model.js';
-import { groupedMarket } from './one-batch.js';
+import { type EngineModel, type Rates, type Workload, workOf } from './model.js';
 import { modelName } from './saved-model.js';
-import { type BatchTimes, newLedger, timeBatches, timeJob } from './stopwatch.js';
+import { type BatchTimes, type OpenWalker, TimedEngine, timeBatches, timeWorkload, windowsPlan } from './stopwatch.js';
 
 type Precision = EngineInfo['precision'];
+type Parts = Omit<BatchTimes, 'roundTripMs'>;
 
 const PROBE_BATCHES = 48;
 /** While the rings grow, batches are slower than they will be for the rest of a run. */
 const SETTLING_BATCHES = 16;
-const TUNING_TICKS_PER_UNIT = 8192;
 
-const probe = (symbols: number, ...windows: number[]): Job => ({
+const probe = (symbols: number, ...windows: number[]): Workload => ({
   ticks: PROBE_BATCHES * BATCH_TICKS,
   symbols,
   windows: parseWindows(windows),
@@ -41,28 +39,39 @@ export function calibrateEngine(
   afresh = false,
 ): Promise<EngineModel> {
   const plain = { ...settings, minTrades: 1, rows: 'quotes', maxHistoryMb: 4096 } as const;
-  const measureNow = (): Promise<EngineModel> =>
-    withBackend(OpenClBackend.open(device, precision, plain), (backend) => measure(backend, plain));
-  return measuredOnce(device, modelName(precision, settings), measureNow, afresh);
+  return measuredOnce(device, modelName(precision, settings), () => measure(device, precision, plain), afresh);
 }
 
-export async function withBackend<T>(
-  opening: Promise<OpenClBackend>,
-  use: (backend: OpenClBackend) => Promise<T>,
-): Promise<T> {
-  const backend = await opening;
-  return use(backend).finally(() => backend.close());
+export function walkerOpener(device: Device, precision: Precision, groupSize: number): OpenWalker {
+  return async (plan) => Object.assign(await OpenClWalker.open(device, precision, plan), { groupSize });
 }
 
-async function measure(backend: OpenClBackend, settings: Settings): Promise<EngineModel> {
-  const groupSize = await tuneRows(backend, settings);
-  backend.launcher.evaluateKernel.groupSize = groupSize;
-  const run = async (job: Job): Promise<BatchTimes> => typical(await timeJob(backend, settings, job));
+async function measure(device: Device, precision: Precision, settings: Settings): Promise<EngineModel> {
+  const plan = windowsPlan({ ...settings, windows: parseWindows([4, 16, 64]) });
+  // The first start compiles the kernels, which no later run has to.
+  (await OpenClWalker.open(device, precision, plan)).close();
+  const startedMs = performance.now();
+  const walker = await OpenClWalker.open(device, precision, plan);
+  const startMs = performance.now() - startedMs;
+  try {
+    const groupSize = await tuneGroups(walker, new TimedEngine(plan, walker));
+    return { startMs, groupSize, ...(await measureRates(walkerOpener(device, precision, groupSize), settings)) };
+  } finally {
+    walker.close();
+  }
+}
+
+async function measureRates(open: OpenWalker, settings: Settings): Promise<Omit<EngineModel, 'startMs' | 'groupSize'>> {
+  const run = async (workload: Workload): Promise<Parts> => typical(await timeWorkload(open, settings, workload));
   // The first run is for JavaScript's own compiler.
   await run(PROBES.base);
   const [tiny] = generateMarket({ symbols: 1, ticks: 16, seed: 1 });
   const idle = typical(
-    await timeBatches(backend, { ...settings, windows: PROBES.base.windows }, Array(4 * PROBE_BATCHES).fill(tiny)),
+    await timeBatches(
+      open,
+      windowsPlan({ ...settings, windows: PROBES.base.windows }),
+      Array(4 * PROBE_BATCHES).fill(tiny),
+    ),
   );
   const times = {
     base: await run(PROBES.base),
@@ -70,10 +79,9 @@ async function measure(backend: OpenClBackend, settings: Settings): Promise<Engi
     symbols: await run(PROBES.symbols),
     summedTrades: settings.kernel === 'float' ? await run(PROBES.summedTrades) : undefined,
   };
-  const ratesOf = (part: (batch: BatchTimes) => number): Rates =>
+  const ratesOf = (part: (batch: Parts) => number): Rates =>
     fitRates((name) => (times[name] ? part(times[name]) - part(idle) : undefined));
   return {
-    groupSize,
     launchMs: idle.wallMs,
     transfer: ratesOf(({ transferMs }) => transferMs),
     compute: ratesOf(({ computeMs }) => computeMs),
@@ -82,9 +90,9 @@ async function measure(backend: OpenClBackend, settings: Settings): Promise<Engi
 }
 
 /** The median of the means of a few batches: a mean counts garbage collection in, and a median leaves a stall out. */
-function typical(batches: readonly BatchTimes[]): BatchTimes {
+function typical(batches: readonly BatchTimes[]): Parts {
   const groupLength = 4;
-  const of = (name: keyof BatchTimes): number => {
+  const of = (name: keyof Parts): number => {
     const means: number[] = [];
     for (let first = SETTLING_BATCHES; first < batches.length; first += groupLength)
       means.push(batches.slice(first, first + groupLength).reduce((sum, batch) => sum + batch[name], 0) / groupLength);
@@ -117,18 +125,14 @@ export function fitRates(batchMs: (name: keyof typeof PROBES) => number | undefi
   };
 }
 
-/** Times the rows of a launch that has been run, at one work-group size. */
-export function timeRows({ launcher }: OpenClBackend, staged: Staged, groupSize: number): Promise<{ ranMs: number }> {
-  launcher.evaluateKernel.groupSize = groupSize;
-  return launcher.evaluate(staged).timing();
-}
-
-/** On a batch that fills the device: with fewer rows, all sizes are alike. */
-async function tuneRows(backend: OpenClBackend, settings: Settings): Promise<number> {
-  const { device } = backend.context;
-  const ticks = groupedMarket({ symbols: 640, ticks: TUNING_TICKS_PER_UNIT * device.computeUnits, seed: 1 });
-  const staged = backend.stage(newLedger({ ...settings, windows: parseWindows([4, 16, 64]) }).admit(ticks));
-  await backend.run(staged);
-  const sizes = groupSizesFor(device, backend.launcher.evaluateKernel.maxWorkGroupSize);
-  return (await tuneGroupSize(sizes, (groupSize) => timeRows(backend, staged, groupSize))).groupSize;
+/** A CPU has one work-item for each core, and so nothing to tune. */
+async function tuneGroups(walker: OpenClWalker, engine: TimedEngine): Promise<number> {
+  const { device } = walker.session;
+  if (device.type === 'cpu') return 1;
+  const market = generateMarket({ symbols: 640, ticks: Number.POSITIVE_INFINITY, seed: 1 });
+  const timeAt = async (groupSize: number): Promise<{ ranMs: number }> => {
+    walker.groupSize = groupSize;
+    return { ranMs: (await engine.process(market.next().value)).computeMs };
+  };
+  return (await tuneGroupSize(groupSizesFor(device, walker.maxGroupSize), timeAt)).groupSize;
 }

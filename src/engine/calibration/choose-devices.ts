@@ -3,7 +3,7 @@ import { causeOf } from '../../opencl/errors.js';
 import { type Device, shareOut } from '../../opencl/index.js';
 import type { Settings } from '../settings.js';
 import { calibrateEngine } from './calibrate.js';
-import { type EngineModel, predictTimes, splitCost, totalMs, typicalJob } from './model.js';
+import { type EngineModel, predictTimes, splitCost, totalMs, typicalWorkload } from './model.js';
 
 export interface Calibrated {
   readonly device: Device;
@@ -33,14 +33,17 @@ export async function calibrateAll(
   return calibrated;
 }
 
+/** A GPU's start alone can outlast a short run. */
 export function chooseFastest(candidates: readonly Calibrated[], settings: Settings): Chosen[] {
-  const timesMs = candidates.map(({ model }) => totalMs(predictTimes(model, typicalJob(settings))));
+  const timesMs = candidates.map(
+    ({ model }) => model.startMs + totalMs(predictTimes(model, typicalWorkload(settings))),
+  );
   return [{ ...candidates[timesMs.indexOf(Math.min(...timesMs))], share: 1 }];
 }
 
 /** The devices that shorten a run, with shares that make them end each batch together. */
 export function chooseHelpful(candidates: readonly Calibrated[], settings: Settings): Chosen[] {
-  const { shares } = shareOut(candidates.map(({ model }) => splitCost(model, typicalJob(settings))));
+  const { shares } = shareOut(candidates.map(({ model }) => splitCost(model, typicalWorkload(settings))));
   const helpful = candidates
     .map((candidate, index) => ({ ...candidate, share: shares[index] }))
     .filter(({ share }) => share > 0);
@@ -49,7 +52,7 @@ export function chooseHelpful(candidates: readonly Calibrated[], settings: Setti
 
 /** All of them, with shares by their speeds. */
 export function chooseEvery(candidates: readonly Calibrated[], settings: Settings): Chosen[] {
-  const speeds = candidates.map(({ model }) => 1 / splitCost(model, typicalJob(settings)).workMs);
+  const speeds = candidates.map(({ model }) => 1 / splitCost(model, typicalWorkload(settings)).workMs);
   const allSpeeds = speeds.reduce((sum, speed) => sum + speed);
   return candidates.map((candidate, index) => ({ ...candidate, share: speeds[index] / allSpeeds }));
 }

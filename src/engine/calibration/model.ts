@@ -3,19 +3,19 @@ import type { Cost } from '../../opencl/index.js';
 import type { Settings } from '../settings.js';
 
 /** A stream of ticks, in batches of the usual size and with about four quotes a trade. */
-export interface Job {
+export interface Workload {
   readonly ticks: number;
   readonly symbols: number;
   readonly windows: Settings['windows'];
 }
 
-/** Where a back end's time goes. */
+/** Where the engine's time goes. */
 export interface Times {
   /** Enqueueing a batch's commands, and hearing that they have ended. */
   readonly launchMs: number;
   readonly transferMs: number;
   readonly computeMs: number;
-  /** Laying batches out, and making their results. */
+  /** Making frames and the CPU's own totals, and putting the results together. */
   readonly hostMs: number;
 }
 
@@ -32,12 +32,14 @@ export interface Rates {
 
 /** What the engine costs on one device, with one kernel and precision. */
 export interface EngineModel {
+  /** Opening the device, and loading kernels that have been compiled. */
+  readonly startMs: number;
   /** For each batch. */
   readonly launchMs: number;
   readonly transfer: Rates;
   readonly compute: Rates;
   readonly host: Rates;
-  /** The fastest work-group size for rows. */
+  /** The fastest work-group size. */
   readonly groupSize: number;
 }
 
@@ -52,11 +54,11 @@ function activity(symbols: number): number[] {
 }
 
 /** How many units of each kind of work a job has. */
-export function workOf({ ticks, symbols, windows }: Job) {
+export function workOf({ ticks, symbols, windows }: Workload) {
   const batches = Math.ceil(ticks / BATCH_TICKS);
   const shares = activity(symbols);
   const mean = (of: (share: number) => number): number => shares.reduce((sum, share) => sum + share * of(share), 0);
-  // A symbol's window fills over the job, so its mean length is less than its full one.
+  // A symbol's window fills over the workload, so its mean length is less than its full one.
   const meanSpan = (full: number): number =>
     mean((share) => {
       const trades = TRADE_SHARE * ticks * share;
@@ -72,8 +74,8 @@ export function workOf({ ticks, symbols, windows }: Job) {
   };
 }
 
-export function predictTimes(model: EngineModel, job: Job): Times {
-  const work = workOf(job);
+export function predictTimes(model: EngineModel, workload: Workload): Times {
+  const work = workOf(workload);
   const timeMs = (rates: Rates): number =>
     rates.perTickMs * work.ticks +
     rates.perEvaluationMs * work.evaluations +
@@ -88,10 +90,14 @@ export function predictTimes(model: EngineModel, job: Job): Times {
 }
 
 /** A job by which to compare devices, since a run's own size is not known when it starts. */
-export const typicalJob = ({ windows }: Settings): Job => ({ ticks: 1000 * BATCH_TICKS, symbols: 640, windows });
+export const typicalWorkload = ({ windows }: Settings): Workload => ({
+  ticks: 1000 * BATCH_TICKS,
+  symbols: 640,
+  windows,
+});
 
 /** The host's time is left out: its one thread spends that however the symbols are split. */
-export function splitCost(model: EngineModel, job: Job): Cost {
-  const { launchMs, transferMs, computeMs } = predictTimes(model, job);
-  return { fixedMs: launchMs, workMs: Math.max(transferMs + computeMs, Number.EPSILON) };
+export function splitCost(model: EngineModel, workload: Workload): Cost {
+  const { launchMs, transferMs, computeMs } = predictTimes(model, workload);
+  return { fixedMs: model.startMs + launchMs, workMs: Math.max(transferMs + computeMs, Number.EPSILON) };
 }

@@ -1,67 +1,87 @@
 import { generateMarket } from '../../market/generator.js';
-import type { WindowColumns } from '../../market/rows.js';
 import type { TickBatch } from '../../market/ticks.js';
-import type { Timing } from '../../opencl/index.js';
-import { Ledger } from '../ledger.js';
-import type { OpenClBackend } from '../opencl/opencl-backend.js';
+import type { DeviceEvent, Timing } from '../../opencl/index.js';
+import { Engine, type EnginePlan, type Evaluation } from '../engine.js';
+import { WANTS } from '../kernel-records.js';
+import type { OpenClWalker } from '../opencl/opencl-walker.js';
 import type { Settings } from '../settings.js';
-import type { Step } from '../step.js';
-import { planWindows } from '../window-plan.js';
-import type { Job } from './model.js';
+import type { Workload } from './model.js';
 
-/** One batch in a back end: the whole by the host's clock, and its parts by the device's. */
+/** One batch in the engine: the whole by the host's clock, and its parts by the device's. */
 export interface BatchTimes {
   readonly wallMs: number;
   readonly transferMs: number;
   readonly computeMs: number;
-}
-
-export const newLedger = (settings: Settings, zone = 'UTC'): Ledger =>
-  new Ledger(planWindows(settings, zone), settings);
-
-export interface TimedStep extends BatchTimes {
   /** From the first command's enqueueing to the news of the last one's end. */
   readonly roundTripMs: number;
-  readonly results: WindowColumns[];
 }
 
-export async function timeStep(backend: OpenClBackend, step: Step): Promise<TimedStep> {
-  const times = { transferMs: 0, computeMs: 0, roundTripMs: 0 };
-  const timings: Promise<unknown>[] = [];
-  let firstCommandMs: number | undefined;
-  backend.onCommand = (kind, event) => {
-    firstCommandMs ??= performance.now();
-    const add = ({ ranMs }: Timing): void => {
-      times.roundTripMs = performance.now() - (firstCommandMs as number);
-      times[kind === 'compute' ? 'computeMs' : 'transferMs'] += ranMs;
+/** A plan of windows alone, whose rows are left as the device gave them. */
+export function windowsPlan(settings: Settings, wantsRows = false): EnginePlan {
+  return { ...settings, check: 'off', watchedRules: [], watchers: [], wants: wantsRows ? WANTS.ROWS : 0 };
+}
+
+/** An engine that times each batch. With no walker, it is the CPU engine. */
+export class TimedEngine {
+  private readonly engine: Engine;
+
+  constructor(
+    plan: EnginePlan,
+    private readonly walker?: OpenClWalker,
+  ) {
+    this.engine = new Engine(plan, walker && [{ walker, share: 1 }]);
+  }
+
+  async process(ticks: TickBatch): Promise<BatchTimes & Pick<Evaluation, 'rows'>> {
+    const { engine, walker } = this;
+    const times = { transferMs: 0, computeMs: 0, roundTripMs: 0 };
+    const timings: Promise<unknown>[] = [];
+    let firstCommandMs: number | undefined;
+    const time = (part: 'transferMs' | 'computeMs', event: DeviceEvent): void => {
+      firstCommandMs ??= performance.now();
+      const add = ({ ranMs }: Timing): void => {
+        times.roundTripMs = performance.now() - (firstCommandMs as number);
+        times[part] += ranMs;
+      };
+      timings.push(event.timing().then(add, () => {}));
     };
-    // A failure surfaces through `evaluate`.
-    timings.push(event.timing().then(add, () => {}));
-  };
-  const startMs = performance.now();
-  const { windows: results } = await backend.evaluate(step);
-  const wallMs = performance.now() - startMs;
-  await Promise.all(timings);
-  return { ...times, wallMs, results };
+    if (walker) {
+      walker.onLaunch = (_, event) => time('computeMs', event);
+      walker.transfers.onTransfer = (event) => time('transferMs', event);
+    }
+    const startMs = performance.now();
+    const evaluation = await engine.evaluate(ticks);
+    engine.end(evaluation);
+    const wallMs = performance.now() - startMs;
+    await Promise.all(timings);
+    if (walker?.session.failure) throw new Error(walker.session.failure);
+    return { ...times, wallMs, rows: evaluation.rows };
+  }
+
+  async processAll(batches: Iterable<TickBatch>): Promise<BatchTimes[]> {
+    const times: BatchTimes[] = [];
+    for (const ticks of batches) times.push({ ...(await this.process(ticks)), rows: undefined } as BatchTimes);
+    return times;
+  }
 }
 
-/** Runs batches through a ledger of their own, and times each in the back end. */
+/** Opens a walker on one device for a plan. */
+export type OpenWalker = (plan: EnginePlan) => Promise<OpenClWalker>;
+
 export async function timeBatches(
-  backend: OpenClBackend,
-  settings: Settings,
+  open: OpenWalker,
+  plan: EnginePlan,
   batches: Iterable<TickBatch>,
 ): Promise<BatchTimes[]> {
-  backend.forget();
-  let ledger: Ledger | undefined;
-  const times: BatchTimes[] = [];
-  for (const ticks of batches) {
-    ledger ??= newLedger(settings, ticks.zone);
-    const { wallMs, transferMs, computeMs } = await timeStep(backend, ledger.admit(ticks));
-    times.push({ wallMs, transferMs, computeMs });
-  }
-  return times;
+  const walker = await open(plan);
+  return new TimedEngine(plan, walker).processAll(batches).finally(() => walker.close());
 }
 
-export function timeJob(backend: OpenClBackend, settings: Settings, job: Job, seed = 1): Promise<BatchTimes[]> {
-  return timeBatches(backend, { ...settings, windows: job.windows }, generateMarket({ ...job, seed }));
+export function timeWorkload(
+  open: OpenWalker,
+  settings: Settings,
+  { windows, ...market }: Workload,
+  seed = 1,
+): Promise<BatchTimes[]> {
+  return timeBatches(open, windowsPlan({ ...settings, windows }), generateMarket({ ...market, seed }));
 }

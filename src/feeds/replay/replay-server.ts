@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { isRecord } from '../../market/json.js';
 import type { TickBatch } from '../../market/ticks.js';
+import { isRecord } from '../../support/json.js';
 import { LOOPBACK, listen } from '../listen.js';
 import { FROM_START, REPLAY_HEADER } from '../venue.js';
 import type { FeedName } from '../venues/index.js';

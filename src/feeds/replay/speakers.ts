@@ -1,7 +1,7 @@
-import { isRecord } from '../../market/json.js';
 import { tickAt } from '../../market/tick-objects.js';
 import { exchangeName, NO_QUOTE, type TickBatch, TRADE } from '../../market/ticks.js';
 import { formatTime, US_PER_MS } from '../../market/time.js';
+import { isRecord } from '../../support/json.js';
 import type { Message } from '../venue.js';
 import type { FeedName } from '../venues/index.js';
 

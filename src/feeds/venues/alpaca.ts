@@ -1,6 +1,6 @@
 import { lettersLeaveNoQuote } from '../../market/conditions.js';
-import { quoted } from '../../market/errors.js';
 import { NEW_YORK } from '../../market/zone.js';
+import { quoted } from '../../support/errors.js';
 import { tradeIdOf } from '../intake.js';
 import { chunked, type Link, type Message, type Venue } from '../venue.js';
 import { AlpacaScanner } from './alpaca-scanner.js';

@@ -1,6 +1,6 @@
-import { quoted } from '../../market/errors.js';
-import { isRecord } from '../../market/json.js';
 import { UTC } from '../../market/zone.js';
+import { quoted } from '../../support/errors.js';
+import { isRecord } from '../../support/json.js';
 import { tradeIdOf } from '../intake.js';
 import type { Venue } from '../venue.js';
 

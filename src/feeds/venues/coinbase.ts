@@ -1,5 +1,5 @@
-import { quoted } from '../../market/errors.js';
 import { UTC } from '../../market/zone.js';
+import { quoted } from '../../support/errors.js';
 import { tradeIdOf } from '../intake.js';
 import { type Link, messagesIn, type Venue } from '../venue.js';
 

@@ -1,6 +1,6 @@
 import { massiveIdsLeaveNoQuote } from '../../market/conditions.js';
-import { quoted } from '../../market/errors.js';
 import { NEW_YORK } from '../../market/zone.js';
+import { quoted } from '../../support/errors.js';
 import { tradeIdOf } from '../intake.js';
 import { chunked, type Link, type Venue } from '../venue.js';
 

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
 import type * as Zstd from 'fzstd';
 import type * as Lz4 from 'lz4-napi';
-import { borrowBuffer } from '../../market/spare-buffers.js';
+import { borrowBuffer } from '../../support/spare-buffers.js';
 import { type ByteSource, readAt } from '../byte-source.js';
 import { MAX_BLOCK_BYTES, SPARE_BYTES } from '../scan/scan-device.js';
 

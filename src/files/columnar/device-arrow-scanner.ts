@@ -1,6 +1,6 @@
-import { borrowBuffer, returnBuffers } from '../../market/spare-buffers.js';
 import { END_US, FIRST_US } from '../../market/time.js';
 import { uint } from '../../opencl/index.js';
+import { borrowBuffer, returnBuffers } from '../../support/spare-buffers.js';
 import { isDecimalRole, ROLES, TIME } from '../layouts/layout.js';
 import { DeviceScanner, type Parsed } from '../scan/device-scanner.js';
 import { MAX_BLOCK_BYTES, type ScanDevice, SPARE_BYTES } from '../scan/scan-device.js';

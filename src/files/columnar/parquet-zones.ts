@@ -1,4 +1,4 @@
-import { isRecord } from '../../market/json.js';
+import { isRecord } from '../../support/json.js';
 
 /** The zones of time columns, by name. Parquet has no place for them, so writers note them in its metadata. */
 export async function writtenZones(metadata: ReadonlyMap<string, string | undefined>): Promise<Map<string, string>> {

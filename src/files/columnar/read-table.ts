@@ -1,5 +1,5 @@
-import { InputError, quoted } from '../../market/errors.js';
-import { returnBuffers } from '../../market/spare-buffers.js';
+import { InputError, quoted } from '../../support/errors.js';
+import { returnBuffers } from '../../support/spare-buffers.js';
 import type { ByteSource } from '../byte-source.js';
 import { makeDialect } from '../layouts/dialect.js';
 import { TIME } from '../layouts/layout.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 
 /** Version 2 added the type `no-quote`. */
 const FORMAT_VERSION = 2;

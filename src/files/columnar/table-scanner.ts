@@ -1,8 +1,8 @@
 import { roundDecimal } from '../../market/decimal.js';
-import { InputError } from '../../market/errors.js';
 import { QUOTE, TRADE } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 import { UTC } from '../../market/zone.js';
+import { InputError } from '../../support/errors.js';
 import { TIME_NEEDS } from '../layouts/assembler.js';
 import { CONDITION, DATE, ROLES, SYMBOL, TAPE, TIME, UNUSED } from '../layouts/layout.js';
 import { FIRST_MARKET } from '../layouts/markets.js';

@@ -1,4 +1,4 @@
-import { returnBuffers } from '../../market/spare-buffers.js';
+import { returnBuffers } from '../../support/spare-buffers.js';
 import { answerCalls, transfer } from '../../support/worker.js';
 import { ByteSource } from '../byte-source.js';
 import type { Dialect } from '../layouts/dialect.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import type { Dialect } from '../layouts/dialect.js';
 import type { FileBatch, Reading } from '../reading.js';
 import { RunningTotal } from './running-total.js';

@@ -1,4 +1,4 @@
-import { InputError, quoted } from '../../market/errors.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { Dialect } from '../layouts/dialect.js';
 import type { Listing } from '../layouts/markets.js';
 

@@ -1,5 +1,5 @@
-import { quoted } from '../../market/errors.js';
 import { type TickColumns, TRADE } from '../../market/ticks.js';
+import { quoted } from '../../support/errors.js';
 import type { Dialect } from '../layouts/dialect.js';
 import { SIZE } from '../layouts/layout.js';
 

@@ -1,5 +1,5 @@
-import { count } from '../../market/counts.js';
 import { QUOTE, type TickColumns } from '../../market/ticks.js';
+import { count } from '../../support/counts.js';
 import type { Dialect } from '../layouts/dialect.js';
 import { ASK, ASK_SIZE, BID, BID_SIZE, ROLES } from '../layouts/layout.js';
 

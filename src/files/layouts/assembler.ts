@@ -1,9 +1,9 @@
 import { MAX_DECIMAL, multiplyDecimals, roundDecimal } from '../../market/decimal.js';
-import { InputError, quoted } from '../../market/errors.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import { exchangeCode, NO_QUOTE, QUOTE, TRADE } from '../../market/ticks.js';
 import { isSupportedTime } from '../../market/time.js';
 import { Zone } from '../../market/zone.js';
+import { InputError, quoted } from '../../support/errors.js';
 import { unescapeFormula } from '../spreadsheet-text.js';
 import { Codes, isFlagged, isTapeC, LEAVES_NO_QUOTE, SKIPS_TRADE } from './codes.js';
 import type { Dialect } from './dialect.js';

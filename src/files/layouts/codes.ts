@@ -6,7 +6,7 @@ import {
   OFFICIAL_PRICES,
   US_OFF_MARKET,
 } from '../../market/conditions.js';
-import { InputError, quoted } from '../../market/errors.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { Dialect } from './dialect.js';
 import { ASK, BID, PRICE } from './layout.js';
 

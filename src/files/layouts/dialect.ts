@@ -1,6 +1,6 @@
-import { InputError, quoted } from '../../market/errors.js';
 import { checkSizeMultiplier } from '../../market/option-checks.js';
 import { fixedOffsetUs, UTC, Zone } from '../../market/zone.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { DecimalMark, FieldOptions, SourceInfo } from '../options.js';
 import { forOption } from '../time-range.js';
 import { BAR_HEADERS, TOTAL_VOLUME_HEADER, ZONE_HEADER } from './catalog.js';

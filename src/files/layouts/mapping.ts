@@ -1,4 +1,4 @@
-import { InputError, quoted } from '../../market/errors.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { FieldOptions } from '../options.js';
 import { LAYOUTS, LOOK_ALIKES, USUAL_HEADERS } from './catalog.js';
 import { DATE, type Layout, ROLES, type Role, TIME, UNUSED } from './layout.js';

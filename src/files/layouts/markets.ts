@@ -1,5 +1,5 @@
-import { quoted } from '../../market/errors.js';
 import type { TickColumns } from '../../market/ticks.js';
+import { quoted } from '../../support/errors.js';
 import { needsHost } from '../scan/verdicts.js';
 
 /** A symbol's name, and the market in which a file has it. */

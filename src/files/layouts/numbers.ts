@@ -1,5 +1,5 @@
 import { parseDecimal } from '../../market/decimal.js';
-import { InputError, quoted } from '../../market/errors.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { DecimalMark } from '../options.js';
 
 export const BLANK = /^(?:|na|n\/a|#n\/a|nan|null|none|\\n|-)$/i;

@@ -1,6 +1,6 @@
-import { InputError, quoted } from '../../market/errors.js';
 import { clockUs, dateUs, epochUs, offsetUs, US_PER_DAY, US_PER_HOUR, US_PER_MS } from '../../market/time.js';
 import { offsetName } from '../../market/zone.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { TimeFormat } from '../options.js';
 
 export type DateOrder = 'ymd' | 'dmy' | 'mdy';

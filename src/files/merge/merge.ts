@@ -1,8 +1,8 @@
-import { count } from '../../market/counts.js';
-import { InputError } from '../../market/errors.js';
 import type { SymbolClocks } from '../../market/symbol-clocks.js';
 import type { TickBuilder } from '../../market/tick-builder.js';
 import { NO_QUOTE, type SkipReason, type TickBatch, TRADE } from '../../market/ticks.js';
+import { count } from '../../support/counts.js';
+import { InputError } from '../../support/errors.js';
 import type { TieRule } from '../options.js';
 import { type Key, lowerBounds, type Ranks, rankSymbols } from './bounds.js';
 import { Heap } from './heap.js';

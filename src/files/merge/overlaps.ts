@@ -1,7 +1,7 @@
-import { counted } from '../../market/counts.js';
-import { InputError, quoted } from '../../market/errors.js';
 import type { TickBatch } from '../../market/ticks.js';
 import { formatTime } from '../../market/time.js';
+import { counted } from '../../support/counts.js';
+import { InputError, quoted } from '../../support/errors.js';
 import type { Survey } from './survey.js';
 
 /** A long copy is refused after this many twins in one symbol, without being read to its end. */

@@ -1,9 +1,9 @@
-import { addCounts } from '../../market/counts.js';
-import { InputError } from '../../market/errors.js';
 import { SymbolClocks } from '../../market/symbol-clocks.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import type { SkipCounts, TickBatch } from '../../market/ticks.js';
 import { commonZone } from '../../market/zone.js';
+import { addCounts } from '../../support/counts.js';
+import { InputError } from '../../support/errors.js';
 import type { Input } from '../inputs.js';
 import type { ReadOptions } from '../options.js';
 import { readInput } from '../read-input.js';

@@ -6,9 +6,9 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
+import { hasCode, reasonOf } from '../../support/system-errors.js';
 import { STANDARD_STREAM } from '../inputs.js';
-import { hasCode, reasonOf } from '../system-errors.js';
 import type { Chunk } from './table.js';
 
 /** Whoever read the output has had enough, as `head` does. */

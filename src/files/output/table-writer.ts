@@ -1,4 +1,4 @@
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import { STANDARD_STREAM } from '../inputs.js';
 import { Output, type OutputOptions } from './output.js';
 import type { Encoder, Schema, Table } from './table.js';

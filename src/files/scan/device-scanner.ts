@@ -1,5 +1,4 @@
 import { keptIndexes, pickTicks } from '../../market/pick-ticks.js';
-import { borrowBuffer, returnBuffers } from '../../market/spare-buffers.js';
 import {
   BYTES_PER_TICK,
   firstTicks,
@@ -9,6 +8,7 @@ import {
   tickColumns,
 } from '../../market/ticks.js';
 import { uint } from '../../opencl/index.js';
+import { borrowBuffer, returnBuffers } from '../../support/spare-buffers.js';
 import { SYMBOL, TYPE } from '../layouts/layout.js';
 import type { Enqueue, ScanDevice } from './scan-device.js';
 import type { Scanned, Scanner } from './scanner.js';

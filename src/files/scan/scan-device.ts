@@ -1,6 +1,5 @@
 import { kernelFiles } from '../../device/kernel-files.js';
 import { DeviceSession } from '../../device/session.js';
-import { withDeadline } from '../../market/deadline.js';
 import { causeOf } from '../../opencl/errors.js';
 import { GrowingBuffer } from '../../opencl/growing-buffer.js';
 import {
@@ -11,6 +10,7 @@ import {
   NoDeviceError,
   selectDevice,
 } from '../../opencl/index.js';
+import { withDeadline } from '../../support/deadline.js';
 import type { Reading } from '../reading.js';
 
 /** A device or threads take some 100 ms to start, which a smaller file does not repay. */

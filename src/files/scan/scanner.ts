@@ -1,5 +1,5 @@
-import { InputError } from '../../market/errors.js';
 import { COLUMN_NAMES, firstTicks, type SkipCounts, type TickColumns } from '../../market/ticks.js';
+import { InputError } from '../../support/errors.js';
 import { Assembler, FILTERED_OUT, FileError } from '../layouts/assembler.js';
 import type { Dialect } from '../layouts/dialect.js';
 import { FIRST_MARKET, type Listing } from '../layouts/markets.js';

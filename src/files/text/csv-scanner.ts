@@ -1,5 +1,5 @@
-import { counted } from '../../market/counts.js';
-import { InputError } from '../../market/errors.js';
+import { counted } from '../../support/counts.js';
+import { InputError } from '../../support/errors.js';
 import { ASK, ASK_SIZE, BID, isDecimalRole, PRICE, TYPE, UNUSED } from '../layouts/layout.js';
 import { splitFields } from './fields.js';
 import { LineScanner } from './line-scanner.js';

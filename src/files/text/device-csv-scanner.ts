@@ -1,6 +1,6 @@
-import { returnBuffers } from '../../market/spare-buffers.js';
 import { UTC } from '../../market/zone.js';
 import { uint } from '../../opencl/index.js';
+import { returnBuffers } from '../../support/spare-buffers.js';
 import { DATE, MARKET, TIME } from '../layouts/layout.js';
 import { DeviceScanner, type Parsed } from '../scan/device-scanner.js';
 import { type ScanDevice, SPARE_BYTES } from '../scan/scan-device.js';

@@ -1,5 +1,5 @@
 import { MAX_DIGITS, MAX_PLACES, POWERS_OF_TEN } from '../../market/decimal.js';
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
 import { TIME_NEEDS } from '../layouts/assembler.js';
 import { ASK, ASK_SIZE, BID, PRICE, ROLES, SYMBOL, TIME, UNUSED } from '../layouts/layout.js';
 import { SPARE_BYTES } from '../scan/scan-device.js';

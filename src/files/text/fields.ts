@@ -1,5 +1,5 @@
-import { count } from '../../market/counts.js';
-import { InputError } from '../../market/errors.js';
+import { count } from '../../support/counts.js';
+import { InputError } from '../../support/errors.js';
 
 export const MAX_LINE_BYTES = 65_536;
 export const LINE_TOO_LONG = `the line is longer than the limit of ${count(MAX_LINE_BYTES)} bytes`;

@@ -1,5 +1,5 @@
-import { InputError } from '../../market/errors.js';
-import { isRecord, parseJsonExactly } from '../../market/json.js';
+import { InputError } from '../../support/errors.js';
+import { isRecord, parseJsonExactly } from '../../support/json.js';
 import { FileError } from '../layouts/assembler.js';
 import { isDecimalRole, ROLES, UNUSED } from '../layouts/layout.js';
 import { usualRole } from '../layouts/mapping.js';

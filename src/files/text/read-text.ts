@@ -1,10 +1,10 @@
-import { InputError } from '../../market/errors.js';
+import { InputError } from '../../support/errors.js';
+import { reasonOf } from '../../support/system-errors.js';
 import type { WorkerThread } from '../../support/worker.js';
 import type { ByteSource } from '../byte-source.js';
 import type { FileBatch, Reading } from '../reading.js';
 import { FileBatches, type Scanning } from '../scan/file-batches.js';
 import { BYTES_BEFORE_HELP, DEVICE_BLOCKS, MAX_BLOCK_BYTES, mayUseDevice, ScanDevice } from '../scan/scan-device.js';
-import { reasonOf } from '../system-errors.js';
 import { type Block, BlockReader, MIN_BLOCK_BYTES } from './blocks.js';
 import { DeviceCsvScanner } from './device-csv-scanner.js';
 import { FastCsvScanner } from './fast-csv-scanner.js';

@@ -1,5 +1,5 @@
-import { InputError, quoted } from '../../market/errors.js';
-import { isRecord, parseJsonExactly } from '../../market/json.js';
+import { InputError, quoted } from '../../support/errors.js';
+import { isRecord, parseJsonExactly } from '../../support/json.js';
 import { HEAD_BYTES } from '../byte-source.js';
 import { type Dialect, makeDialect } from '../layouts/dialect.js';
 import { isDecimalRole, UNUSED } from '../layouts/layout.js';

@@ -2,9 +2,9 @@ import { constants, ftruncateSync, writeSync } from 'node:fs';
 import { type FileHandle, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { InputError } from '../../../market/errors.js';
-import { syncFolder } from '../../sync-folder.js';
-import { hasCode, reasonOf } from '../../system-errors.js';
+import { InputError } from '../../../support/errors.js';
+import { syncFolder } from '../../../support/sync-folder.js';
+import { hasCode, reasonOf } from '../../../support/system-errors.js';
 import type { Edit } from './types.js';
 
 const PROGRESS_VERSION = 1;

@@ -1,4 +1,4 @@
-import { InputError } from '../../../market/errors.js';
+import { InputError } from '../../../support/errors.js';
 import { concatenate, joinChunks, type Table } from '../table.js';
 import { type ColumnFormat, LENGTH_BYTES, type Parts } from './column-format.js';
 import type { EditedFile } from './edited-file.js';

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { createGunzip, gzip } from 'node:zlib';
-import { InputError } from '../../../market/errors.js';
+import { InputError } from '../../../support/errors.js';
 import { isGzipName } from '../output.js';
 import { type Chunk, joinChunks } from '../table.js';
 import { createEncoder } from '../table-writer.js';

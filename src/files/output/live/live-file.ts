@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { InputError } from '../../../market/errors.js';
-import { WriterLock } from '../../lock.js';
-import { reasonOf } from '../../system-errors.js';
+import { InputError } from '../../../support/errors.js';
+import { WriterLock } from '../../../support/lock.js';
+import { reasonOf } from '../../../support/system-errors.js';
 import { isGzipName } from '../output.js';
 import type { Table } from '../table.js';
 import { isBinary } from '../table-writer.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../../market/errors.js';
+import { InputError } from '../../../support/errors.js';
 import { STANDARD_STREAM } from '../../inputs.js';
 import { findTarget, isGzipName } from '../output.js';
 import type { Schema } from '../table.js';

@@ -1,9 +1,9 @@
 import { open } from 'node:fs/promises';
 import type { Writable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { InputError } from '../../../market/errors.js';
+import { InputError } from '../../../support/errors.js';
+import { hasCode, reasonOf } from '../../../support/system-errors.js';
 import { STANDARD_STREAM } from '../../inputs.js';
-import { hasCode, reasonOf } from '../../system-errors.js';
 import { isGzipName } from '../output.js';
 import { type Chunk, type Encoder, joinChunks, type Schema, type Table } from '../table.js';
 import { createEncoder, type Format } from '../table-writer.js';

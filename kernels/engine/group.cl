@@ -1,0 +1,54 @@
+// The moving half of a stable counting sort. The host has numbered each tick within its symbol, in the pass that
+// lists the trades for its own totals.
+
+#define COLUMN(type, name) ((global const type *)(columns + frame->launch.name))
+
+INLINE uint place_of(const Frame *frame, uint2 runAndRank) { return INPUT(Run, runs)[runAndRank.x].start + runAndRank.y; }
+
+kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global const uint *numbering) {
+  const Frame whole = THIS_FRAME, *frame = &whole;
+  if (get_global_id(0) == 0) *COUNTERS = (Counters){0};
+
+  FOR_SHARE_OF(at, frame->launch.restoredCount) {
+    global const Restored *restored = INPUT(Restored, restored) + at;
+    ring[restored->slot] = (Slot){{{restored->low, restored->high}, restored->volume}, to_whole(restored->timeUs)};
+  }
+
+  FOR_SHARE_OF(index, frame->launch.tickCount) {
+    const uchar given = COLUMN(uchar, kindColumn)[index];
+    const Bits size = COLUMN(Bits, sizeColumn)[index], bid = COLUMN(Bits, bidColumn)[index];
+    long latestUs = to_whole(COLUMN(Bits, timeColumn)[index]);
+    uchar kind = IS_QUOTE | (size << 1 != 0) * HAS_OFFER | (bid << 1 != 0) * HAS_BID | (given == NO_QUOTE) * IS_WITHDRAWAL;
+    if (frame->launch.hasLateTicks) {
+      kind |= (latestUs < to_whole(INPUT(Bits, clocksUs)[index]) - OLD_QUOTE_US) * IS_OLD;
+      latestUs = to_whole(INPUT(Bits, latestUs)[index]);
+    }
+    global Tick *tick = SCRATCH(Tick, ticks) + place_of(frame, vload2(index, numbering));
+    tick->latestUs = latestUs;
+    tick->price = COLUMN(Bits, priceColumn)[index];
+    tick->size = size;
+    tick->bid = bid;
+    tick->index = index;
+    tick->kind = kind * (given != TRADE);
+    tick->exchange = INPUT(uchar, exchanges)[COLUMN(uchar, exchangeColumn)[index]];
+  }
+}
+
+// `rows` has a column of bids, then for each window one of VWAPs, gaps and indexes, then for each one of branches.
+kernel void gather_rows(FRAME_PARAMETERS, global const uint *numbering, global Bits *rows) {
+  const Frame whole = THIS_FRAME, *frame = &whole;
+  const size_t rowCount = frame->launch.rowCount, tickCount = frame->launch.tickCount;
+  global uchar *branches = (global uchar *)(rows + (1 + 3 * frame->launch.windowCount) * rowCount);
+  for (uint window = 0; window < frame->launch.windowCount; window++) {
+    global Bits *columns = rows + (1 + 3 * window) * rowCount;
+    FOR_SHARE_OF(row, rowCount) {
+      const uint place = place_of(frame, vload2(INPUT(uint, rowTicks)[row], numbering));
+      const Values values = SCRATCH(Values, values)[window * tickCount + place];
+      if (window == 0) rows[row] = SCRATCH(Bits, bids)[place];
+      columns[row] = values.vwap;
+      columns[rowCount + row] = values.gapBps;
+      columns[2 * rowCount + row] = values.index;
+      branches[window * rowCount + row] = SCRATCH(uchar, branches)[window * tickCount + place];
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { resolve } from 'node:path';
+import { type BacktestOptions, backtestPlan, runBacktest } from '../backtest/backtest.js';
+import type { Summary } from '../backtest/summary.js';
+import { Output } from '../files/output/output.js';
+import { type Format, TableWriter } from '../files/output/table-writer.js';
+import { ROW_SCHEMA, rowTable } from '../files/output/tables.js';
+import type { IndicatorTally } from '../indicators/tally.js';
+import { indicatorDivergences } from '../market/values.js';
+import { windowLabels } from '../pipeline/plan.js';
+import type { Sink } from '../pipeline/results.js';
+import { bargainAlerts, SystemAlerts } from '../rules/alerts.js';
+import { InputError } from '../support/errors.js';
+import { ScoredSignals } from '../trading/scored-signals.js';
+import { SignalTable } from '../trading/signal-table.js';
+
+/** The paths of the files to write, and the format of `out`. */
+export interface BacktestOutputs {
+  readonly out?: string;
+  readonly format?: Format;
+  readonly values?: string;
+  readonly signals?: string;
+  readonly alerts?: string;
+  readonly divergences?: string;
+  readonly report?: string;
+  /** It is an input too. */
+  readonly config?: string;
+}
+
+const jsonLines = (records: readonly object[]): string[] => [
+  records.map((record) => `${JSON.stringify(record)}\n`).join(''),
+];
+
+export function outputPaths({ out, values, signals, alerts, divergences, report }: BacktestOutputs): string[] {
+  return [out, values, signals, alerts, divergences, report].flatMap((path) => path ?? []);
+}
+
+/** A backtest whose files all appear at its end, or not at all. */
+export async function backtestToFiles(
+  files: readonly string[],
+  options: BacktestOptions,
+  paths: BacktestOutputs,
+): Promise<Summary & { readonly indicators?: readonly IndicatorTally[] }> {
+  const named = outputPaths(paths);
+  const twice = named.find((path, index) => named.findIndex((other) => resolve(other) === resolve(path)) !== index);
+  if (twice !== undefined) throw new InputError(`Two outputs would go to ${twice}; give each its own file.`);
+  if (paths.format && paths.out === undefined)
+    throw new InputError('--format says how to write the rows; add --out FILE, or --out - for standard output.');
+
+  const inputs = [...files, ...(paths.config === undefined ? [] : [paths.config])];
+  const needs = {
+    rows: paths.out !== undefined,
+    signals: (paths.signals ?? paths.alerts ?? paths.report) !== undefined,
+    traces: paths.report !== undefined,
+  };
+  const plan = backtestPlan({ ...options, values: undefined }, needs);
+  const { rules } = plan;
+  const systemAlerts = new SystemAlerts(rules);
+  const windows = windowLabels(plan);
+  const hasIndicators = options.indicators?.length || paths.values !== undefined;
+  const tally = hasIndicators
+    ? await (await import('../indicators/tally.js')).Tally.of(options.indicators ?? [], windows)
+    : undefined;
+  const signalTable = new SignalTable(
+    plan.markouts.horizons,
+    rules.map(({ name }) => name),
+    windows,
+  );
+  const opened: (Output | TableWriter)[] = [];
+  async function open<T extends Output | TableWriter>(
+    path: string | undefined,
+    opener: (path: string) => Promise<T>,
+  ): Promise<T | undefined> {
+    if (path === undefined) return undefined;
+    opened.push(await opener(path));
+    return opened.at(-1) as T;
+  }
+
+  try {
+    const rows = await open(paths.out, (path) => TableWriter.open(path, { format: paths.format, inputs }));
+    const values = await open(paths.values, (path) => TableWriter.open(path, { inputs }));
+    const signals = await open(paths.signals, (path) => TableWriter.open(path, { inputs }));
+    const alerts = await open(paths.alerts, (path) => Output.open(path, { inputs }));
+    const divergences = await open(paths.divergences, (path) => Output.open(path, { inputs }));
+    const page = await open(paths.report, (path) => Output.open(path, { inputs }));
+    const report = page && new (await import('../report/backtest-report.js')).BacktestReport(windows[0]);
+    await rows?.begin(ROW_SCHEMA);
+    if (tally) await values?.begin(tally.table.schema);
+    await signals?.begin(signalTable.schema);
+    const sinks: (Sink | undefined)[] = [
+      report,
+      rows && { add: (batch) => rows.write(rowTable(batch, plan.rows)) },
+      tally,
+      tally && values && { add: (batch) => values.write(tally.table.of(batch)) },
+      signals && new ScoredSignals((signal) => signalTable.add(signal)),
+      signals && { addMarkouts: ({ symbols }) => signals.write(signalTable.take(symbols)) },
+      alerts && { add: (batch) => alerts.write(jsonLines([...bargainAlerts(batch), ...systemAlerts.ofBatch(batch)])) },
+      divergences && {
+        add: (batch) =>
+          divergences.write(jsonLines(batch.warmUp ? [] : [...batch.divergences, ...indicatorDivergences(batch)])),
+      },
+    ];
+    const bySymbol = options.bySymbol || report !== undefined;
+    const summary = await runBacktest(
+      files,
+      { ...options, bySymbol },
+      plan,
+      sinks.filter((sink) => sink !== undefined),
+    );
+    if (report) await page?.write([report.html(summary)]);
+    for (const output of opened) await output.commit();
+    return tally ? { ...summary, indicators: tally.bySeries } : summary;
+  } finally {
+    for (const output of opened) output.discard();
+  }
+}

@@ -1,0 +1,112 @@
+import { readFile, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Alert } from '../market/signal.js';
+import type { Rule } from '../rules/rules.js';
+import { counted } from '../support/counts.js';
+import { InputError } from '../support/errors.js';
+import { hasCode, reasonOf } from '../support/system-errors.js';
+import type { DestinationOptions } from './destination.js';
+import { BUILT_IN_DESTINATIONS, createDestination } from './destinations.js';
+import { routesOf } from './routes.js';
+import { DELIVERY_TIMES, type DeliveryTimes, type QueuedAlert, Sender } from './sender.js';
+
+const PROGRESS_FILE = 'delivered.json';
+const PROGRESS_VERSION = 1;
+const CLOSING_GRACE_MS = 2000;
+
+/**
+ * Routes alerts to their rules' destinations. With a journal, each alert is stored in the record of the ticks
+ * that raised it, and a small file beside it says how far each destination has got.
+ */
+export class Dispatcher {
+  readonly senders: readonly Sender[];
+  /** Whether the next start finds the alerts again, in a journal or a cluster's streams. */
+  areAlertsStored = false;
+  private readonly routes: ReadonlyMap<string, readonly string[]>;
+  private progress = new Map<string, number>();
+  private progressPath: string | undefined;
+  private saving = Promise.resolve();
+  private hasUnsavedProgress = false;
+  private lastNumber = 0;
+
+  constructor(
+    rules: readonly Rule[],
+    destinations: readonly DestinationOptions[],
+    private readonly onNotice: (notice: string) => void,
+    times: Partial<DeliveryTimes> = {},
+  ) {
+    this.routes = routesOf(rules, destinations);
+    this.senders = destinations.map((options) => {
+      const onSettled = (number: number): void => this.recordProgress(options.name, number);
+      return new Sender(createDestination(options), { ...DELIVERY_TIMES, ...times }, onSettled, onNotice);
+    });
+  }
+
+  /** Call it before any alert is made or sent. */
+  async keepProgressIn(folder: string): Promise<void> {
+    const path = join(folder, PROGRESS_FILE);
+    try {
+      const { version, delivered } = JSON.parse(await readFile(path, 'utf8'));
+      if (version > PROGRESS_VERSION)
+        throw new InputError(
+          `${path} has format ${version}, and this Tickwright reads up to ${PROGRESS_VERSION}; upgrade it.`,
+        );
+      this.progress = new Map(delivered);
+      this.lastNumber = Math.max(0, ...this.progress.values());
+    } catch (error) {
+      if (error instanceof InputError) throw error;
+      if (!hasCode(error, 'ENOENT'))
+        this.onNotice(`Cannot read ${path} (${reasonOf(error)}); old alerts may be sent again.`);
+    }
+    this.progressPath = path;
+    this.areAlertsStored = true;
+    for (const { waiting } of this.senders) waiting.folder = folder;
+  }
+
+  pack(alert: Alert): QueuedAlert {
+    return { number: ++this.lastNumber, raisedMs: Date.now(), to: this.routes.get(alert.rule) ?? [], alert };
+  }
+
+  needsSender({ to }: QueuedAlert): boolean {
+    return to.some((name) => !BUILT_IN_DESTINATIONS.includes(name));
+  }
+
+  /** Takes new alerts, and those found in the journal. It never waits. */
+  send(queued: QueuedAlert): void {
+    this.lastNumber = Math.max(this.lastNumber, queued.number);
+    for (const sender of this.senders) {
+      const { name } = sender.destination;
+      if (queued.to.includes(name) && queued.number > (this.progress.get(name) ?? 0)) sender.add(queued);
+    }
+  }
+
+  /** Unless alerts are stored, `onUndelivered` is the last to hear of each alert that still waits. */
+  async close(onUndelivered?: (alert: Alert, destination: string) => void): Promise<void> {
+    await Promise.all(this.senders.map((sender) => sender.close(CLOSING_GRACE_MS)));
+    await this.saving;
+    for (const { backlog, destination, waiting } of this.senders) {
+      const fate = this.areAlertsStored
+        ? 'the next start tries again'
+        : 'only with --journal would the next start try again';
+      if (backlog > 0) this.onNotice(`${counted(backlog, 'alert')} did not reach ${destination.name}; ${fate}.`);
+      if (!this.areAlertsStored) for (const { alert } of waiting.all()) onUndelivered?.(alert, destination.name);
+      waiting.closeFile();
+    }
+  }
+
+  private recordProgress(name: string, number: number): void {
+    this.progress.set(name, number);
+    const path = this.progressPath;
+    if (path === undefined || this.hasUnsavedProgress) return;
+    this.hasUnsavedProgress = true;
+    this.saving = this.saving
+      .then(async () => {
+        this.hasUnsavedProgress = false;
+        await writeFile(`${path}.new`, JSON.stringify({ version: PROGRESS_VERSION, delivered: [...this.progress] }), {
+          flush: true,
+        });
+        await rename(`${path}.new`, path);
+      })
+      .catch((error) => this.onNotice(`Cannot write ${path} (${reasonOf(error)}); a restart may send alerts again.`));
+  }
+}

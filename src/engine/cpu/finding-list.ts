@@ -1,0 +1,39 @@
+import { newRecords, type Records, recordsIn, recordsWithRoom } from '../../support/records.js';
+import { FINDING } from '../kernel-records.js';
+import type { WindowReader } from '../window-reader.js';
+
+/** Collects the findings of one walk. */
+export class FindingList {
+  /** That of the findings to come. */
+  piece = 0;
+  private records = newRecords(0);
+  private count = 0;
+
+  add(place: number, tick: number, kind: number, subject = 0, episode = 0): void {
+    this.records = recordsWithRoom(this.records, (this.count + 1) * FINDING.DOUBLES);
+    const { words } = this.records;
+    const at = this.count++ * FINDING.WORDS;
+    words[at + FINDING.place] = place;
+    words[at + FINDING.tick] = tick;
+    words[at + FINDING.piece] = this.piece;
+    words[at + FINDING.kind] = kind;
+    words[at + FINDING.subject] = subject;
+    words[at + FINDING.episode] = episode;
+  }
+
+  /** Gives the latest finding the values of a row. */
+  setValues(row: WindowReader, askSize: number): void {
+    const { doubles } = this.records;
+    const at = (this.count - 1) * FINDING.DOUBLES;
+    doubles[at + FINDING.vwap] = row.vwap;
+    doubles[at + FINDING.gapBps] = row.gapBps;
+    doubles[at + FINDING.index] = row.indexOf(askSize);
+  }
+
+  /** They are valid until the next is added. */
+  take(): Records {
+    const taken = recordsIn(this.records.doubles.buffer, 0, this.count * FINDING.DOUBLES);
+    this.count = 0;
+    return taken;
+  }
+}

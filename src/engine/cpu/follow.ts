@@ -1,0 +1,122 @@
+import { scaleToHold } from '../../market/decimal.js';
+import { orderOf } from '../../market/frame.js';
+import { NO_QUOTE, TRADE } from '../../market/ticks.js';
+import { withRoom } from '../../support/arrays.js';
+import { mixBits } from '../../support/random.js';
+import type { Job, Walked } from '../job.js';
+import {
+  BASELINE,
+  BASELINE_ONE_IN,
+  RUN,
+  SAMPLE_ONE_IN,
+  STANDING,
+  STRATUM_US,
+  TALLY,
+  TRACED_OFFERS,
+  WANTS,
+} from '../kernel-records.js';
+import { rowsOfTicks } from '../row-columns.js';
+import { standingLength } from '../standings.js';
+import type { FindingList } from './finding-list.js';
+import { isOld, takeQuote } from './quotes.js';
+
+/** A stretch is offers in a row with one ask and no trade between them, or one trade's row. Its fields: */
+export const [ASK, ASK_SIZES, FIRST, END, NEW_TRADES, OFFERS, HAS_MARKS, STRETCH_FIELDS] = [0, 1, 2, 3, 4, 5, 6, 7];
+/** What is known of the tick at a place, as bits. */
+export const [GIVES_ROW, IS_USABLE, IS_SAMPLED, IS_TRACED] = [1, 2, 4, 8];
+
+const isSampled = (hash: number): boolean => (mixBits(hash) & (SAMPLE_ONE_IN - 1)) === 0;
+
+/** The first offers are all traced, and then half as many in each doubling. */
+const isTraced = (offers: number): boolean => (offers & ((1 << (32 - Math.clz32(offers / TRACED_OFFERS))) - 1)) === 0;
+
+/** The walk over every tick of a run: the twin of kernels/engine/follow.cl. The totals are the host's own. */
+export class Follower {
+  /** Of the latest run. */
+  stretches = new Float64Array(0);
+  stretchCount = 0;
+  /** By place. */
+  marks = new Uint8Array(0);
+
+  constructor(private readonly findings: FindingList) {}
+
+  /** `bids` is the rows' column, if they are wanted. */
+  follow(
+    job: Job,
+    run: number,
+    piece: number,
+    { standings, tallies }: Omit<Walked, 'findings'>,
+    bids?: Float64Array,
+  ): void {
+    const { frame, wants } = job;
+    const { kind, price, size, bid } = frame.ticks;
+    const [order, rows] = [orderOf(frame), bids && rowsOfTicks(job)];
+    const [start, end] = [frame.starts[run], frame.starts[run + 1]];
+    const { words } = job.runs;
+    const [hash, priceScale] = [words[run * RUN.WORDS + RUN.hash], words[run * RUN.WORDS + RUN.priceScale]];
+    const width = standingLength(job.exchangeCount);
+    const [standing, tally] = [piece * width, piece * TALLY.WORDS];
+    for (let field = 0; field < width; field++) standings[standing + field] = job.standings[run * width + field];
+    this.stretches = withRoom(this.stretches, (end - start) * STRETCH_FIELDS);
+    this.marks = withRoom(this.marks, end);
+    const { stretches, marks } = this;
+    let [stretch, newTrades, openAsk] = [-STRETCH_FIELDS, 0, 0];
+
+    for (let place = start; place < end; place++) {
+      const tick = order[place];
+      const ask = kind[tick] === TRADE ? 0 : price[tick];
+      let mark = GIVES_ROW;
+      marks[place] = 0;
+      if (kind[tick] === TRADE) {
+        newTrades++;
+        openAsk = 0;
+        if (!(wants & WANTS.TRADE_ROWS)) continue;
+        if (wants & WANTS.SAMPLES && isSampled(~hash + words[run * RUN.WORDS + RUN.firstTrade] + newTrades - 1))
+          mark |= IS_SAMPLED;
+      } else {
+        const isCurrent = !isOld(job, tick);
+        const isCrossed = isCurrent && takeQuote(job, tick, standings, standing);
+        if (size[tick] === 0) {
+          tallies.words[tally + (kind[tick] === NO_QUOTE ? TALLY.noQuotes : TALLY.otherQuotes)]++;
+          continue;
+        }
+        const offers = standings[standing + STANDING.offers]++;
+        if (isCrossed) tallies.words[tally + TALLY.crossed]++;
+        else if (isCurrent) {
+          mark |= IS_USABLE;
+          if (isBaseline(standings, standing, frame.latestUs[tick]) && wants & WANTS.BASELINES)
+            this.findings.add(place, tick, BASELINE);
+        }
+        if (wants & WANTS.SAMPLES && isSampled(hash + offers)) mark |= IS_SAMPLED;
+        if (wants & WANTS.TRACES && isTraced(offers)) mark |= IS_TRACED;
+      }
+      if (ask !== openAsk || ask === 0) {
+        stretch += STRETCH_FIELDS;
+        stretches[stretch + ASK] = openAsk = ask;
+        stretches[stretch + FIRST] = place;
+        stretches[stretch + NEW_TRADES] = newTrades;
+        stretches[stretch + ASK_SIZES] = stretches[stretch + OFFERS] = stretches[stretch + HAS_MARKS] = 0;
+        if (scaleToHold(ask, priceScale) !== priceScale && words[run * RUN.WORDS + RUN.earlierTrades] + newTrades > 0)
+          tallies.words[tally + TALLY.lacksUnits] = 1;
+      }
+      stretches[stretch + END] = place + 1;
+      if (ask > 0) {
+        stretches[stretch + ASK_SIZES] += size[tick];
+        stretches[stretch + OFFERS]++;
+      }
+      if (mark >= IS_SAMPLED) stretches[stretch + HAS_MARKS] = 1;
+      marks[place] = mark;
+      if (bids && rows) bids[rows[tick]] = bid[tick] || standings[standing + STANDING.latestBid];
+    }
+    this.stretchCount = stretch / STRETCH_FIELDS + 1;
+  }
+}
+
+/** Counts a usable offer, and says whether the baseline buys it. */
+function isBaseline(standings: Float64Array, at: number, timeUs: number): boolean {
+  if (timeUs >= standings[at + STANDING.stratumEndUs]) {
+    standings[at + STANDING.stratumEndUs] = (Math.floor(timeUs / STRATUM_US) + 1) * STRATUM_US;
+    standings[at + STANDING.stratumOffers] = 0;
+  }
+  return (standings[at + STANDING.stratumOffers]++ & (BASELINE_ONE_IN - 1)) === 0;
+}

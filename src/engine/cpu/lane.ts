@@ -1,0 +1,20 @@
+// One of the threads of lanes.ts.
+import { answerCalls } from '../../support/worker.js';
+import { type Job, type Schedule, scheduleOf, type Walked, type WalkPlan } from '../job.js';
+import { CpuWalker } from './cpu-walker.js';
+
+let schedule: Schedule;
+let walker: CpuWalker;
+
+const lane = {
+  open(plan: WalkPlan, zone: string | undefined): void {
+    schedule = scheduleOf(plan, zone);
+    walker = new CpuWalker(plan, schedule);
+  },
+  walk: (job: Job, runs: Uint32Array): Promise<Walked> =>
+    walker.walk({ ...job, schedule, rings: { ...job.rings, bigTotals: new Map() } }, runs),
+};
+
+export type Lane = typeof lane;
+
+answerCalls(lane);

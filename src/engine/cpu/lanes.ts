@@ -1,0 +1,65 @@
+import { availableParallelism } from 'node:os';
+import { orderOf } from '../../market/frame.js';
+import { SharedCopies } from '../../support/shared-copies.js';
+import { WorkerThread } from '../../support/worker.js';
+import type { Job, Walked, WalkPlan } from '../job.js';
+import type { CpuWalker } from './cpu-walker.js';
+import type { Lane } from './lane.js';
+
+/** Unless they were asked for, lanes wait for a run that repays their start, and for frames that repay a message. */
+const [TICKS_BEFORE_LANES, LEAST_FRAME_TICKS] = [2_000_000, 50_000];
+
+/** Every other core is left to the readers. */
+export const laneCount = (asked: number | undefined): number => asked ?? Math.min(8, availableParallelism() >> 1);
+
+/** Threads that share a frame's runs with this one, for the CPU engine. The rings must lie in shared memory. */
+export class Lanes {
+  private readonly threads: WorkerThread<Lane>[] = [];
+  private readonly copies = new SharedCopies();
+  private ticksSoFar = 0;
+
+  constructor(private readonly plan: WalkPlan) {}
+
+  async walk(job: Job, runs: Uint32Array, own: CpuWalker): Promise<Walked[]> {
+    const { frame, rings } = job;
+    this.ticksSoFar += frame.ticks.length;
+    const isWorthIt = this.ticksSoFar > TICKS_BEFORE_LANES && frame.ticks.length >= LEAST_FRAME_TICKS;
+    if (this.plan.lanes === undefined && !isWorthIt) return [await own.walk(job, runs)];
+    while (this.threads.length + 1 < laneCount(this.plan.lanes)) this.threads.push(this.start(frame.ticks.zone));
+
+    const [ownRuns, ...shares] = this.shareOut(job, runs);
+    const { length, timeUs, price, size, bid, kind, exchange } = frame.ticks;
+    const ticks = { length, timeUs, price, size, bid, kind, exchange };
+    const shared = this.copies.of({
+      ...job,
+      frame: { ...frame, ticks, order: orderOf(frame), numbering: undefined, trades: undefined },
+      rings: { ...rings, bigTotals: undefined },
+      schedule: undefined,
+    }) as Job;
+    const others = this.threads.map((thread, lane) => thread.call((api) => api.walk(shared, shares[lane])));
+    return Promise.all([own.walk(job, ownRuns), ...others]);
+  }
+
+  close(): void {
+    for (const thread of this.threads) thread.close();
+  }
+
+  private start(zone: string | undefined): WorkerThread<Lane> {
+    const { windows, session, minTrades, gapUnit, kernel, watchedRules, watchers } = this.plan;
+    const thread = new WorkerThread<Lane>('engine/cpu/lane');
+    thread.call((api) => api.open({ windows, session, minTrades, gapUnit, kernel, watchedRules, watchers }, zone));
+    return thread;
+  }
+
+  /** Each run goes to the lane with the fewest ticks so far. Big integers cannot be shared, so theirs stay here. */
+  private shareOut({ frame: { starts, symbolIds }, rings }: Job, runs: Uint32Array): Uint32Array[] {
+    const loads = new Array<number>(this.threads.length + 1).fill(0);
+    const shares = loads.map((): number[] => []);
+    for (const run of runs) {
+      const lane = rings.bigTotals.has(symbolIds[run]) ? 0 : loads.indexOf(Math.min(...loads));
+      loads[lane] += starts[run + 1] - starts[run];
+      shares[lane].push(run);
+    }
+    return shares.map((share) => Uint32Array.from(share));
+  }
+}

@@ -1,0 +1,128 @@
+import { newRecords, type Records } from '../support/records.js';
+import { sortedByKey } from '../support/stable-order.js';
+import type { Job, Walked, WalkPlan } from './job.js';
+import { FINDING, HELD_BACK, KIND_MASK, SIGNAL, TALLY, WINDOW_SUMS } from './kernel-records.js';
+
+/** The fields of `Found.sums`. */
+export const [ROWS, BARGAINS, VWAP_SUM, INDEX_SUM, EPISODES, TROUBLES, SUM_FIELDS] = [0, 1, 2, 3, 4, 5, 6];
+
+/** What the walks of a job found, with each run's pieces put together. */
+export interface Found {
+  /** For each run and window. */
+  readonly sums: Float64Array;
+  /** Their episodes count from the start of their run. */
+  readonly findings: Records;
+  /** The findings' positions, by place and then by watcher. */
+  readonly order: Uint32Array;
+  /** For each run its first position in `order`, and then their number. */
+  readonly starts: Uint32Array;
+  readonly otherQuotes: number;
+  readonly noQuotes: number;
+  readonly crossed: number;
+  /** Where that was wanted: of the offers at which the first rule could fire. */
+  readonly timelyRangeUs: readonly [first: number, last: number];
+}
+
+/** The runs with an ask that their symbol's units do not hold. Nothing else of such a walk counts. */
+export function runsLackingUnits({ runs, firstPieces, tallies }: Walked): number[] {
+  const lacking: number[] = [];
+  for (let at = 0; at < runs.length; at++) {
+    for (let piece = firstPieces[at]; piece < firstPieces[at + 1]; piece++)
+      if (tallies.words[piece * TALLY.WORDS + TALLY.lacksUnits] && lacking.at(-1) !== runs[at]) lacking.push(runs[at]);
+  }
+  return lacking;
+}
+
+/** It uses the walks' own memory up. */
+export function putTogether({ frame }: Job, walks: readonly Walked[], plan: WalkPlan): Found {
+  const windowCount = plan.windows.length;
+  const sums = new Float64Array(frame.symbolIds.length * windowCount * SUM_FIELDS);
+  let [otherQuotes, noQuotes, crossed, firstUs, lastUs] = [0, 0, 0, Infinity, -Infinity];
+  for (const walked of walks) {
+    addUpPieces(walked, windowCount, sums);
+    if (walked.firstPieces[walked.runs.length] > walked.runs.length) numberEpisodesByRun(walked, plan);
+    const { words, doubles } = walked.tallies;
+    for (let piece = 0; piece < words.length / TALLY.WORDS; piece++) {
+      otherQuotes += words[piece * TALLY.WORDS + TALLY.otherQuotes];
+      noQuotes += words[piece * TALLY.WORDS + TALLY.noQuotes];
+      crossed += words[piece * TALLY.WORDS + TALLY.crossed];
+      if (doubles[piece * TALLY.DOUBLES + TALLY.firstTimelyUs] < firstUs)
+        firstUs = doubles[piece * TALLY.DOUBLES + TALLY.firstTimelyUs];
+      if (doubles[piece * TALLY.DOUBLES + TALLY.lastTimelyUs] > lastUs)
+        lastUs = doubles[piece * TALLY.DOUBLES + TALLY.lastTimelyUs];
+    }
+  }
+  const findings = walks.length === 1 ? walks[0].findings : joined(walks.map(({ findings }) => findings));
+  const sorted = sortFindings(findings, frame.starts, plan.watchers.length);
+  return { sums, findings, ...sorted, otherQuotes, noQuotes, crossed, timelyRangeUs: [firstUs, lastUs] };
+}
+
+/** Leaves in each piece's `episodes` those of its run's earlier pieces. */
+function addUpPieces(
+  { runs, firstPieces, sums: { doubles, words } }: Walked,
+  windowCount: number,
+  sums: Float64Array,
+): void {
+  for (let at = 0; at < runs.length; at++) {
+    for (let piece = firstPieces[at]; piece < firstPieces[at + 1]; piece++) {
+      for (let window = 0; window < windowCount; window++) {
+        const from = piece * windowCount + window;
+        const to = (runs[at] * windowCount + window) * SUM_FIELDS;
+        const episodesBefore = sums[to + EPISODES];
+        sums[to + ROWS] += words[from * WINDOW_SUMS.WORDS + WINDOW_SUMS.rows];
+        sums[to + BARGAINS] += words[from * WINDOW_SUMS.WORDS + WINDOW_SUMS.bargains];
+        sums[to + VWAP_SUM] += doubles[from * WINDOW_SUMS.DOUBLES + WINDOW_SUMS.vwapSum];
+        sums[to + INDEX_SUM] += doubles[from * WINDOW_SUMS.DOUBLES + WINDOW_SUMS.indexSum];
+        sums[to + EPISODES] += words[from * WINDOW_SUMS.WORDS + WINDOW_SUMS.episodes];
+        sums[to + TROUBLES] |= words[from * WINDOW_SUMS.WORDS + WINDOW_SUMS.troubles];
+        words[from * WINDOW_SUMS.WORDS + WINDOW_SUMS.episodes] = episodesBefore;
+      }
+    }
+  }
+}
+
+export const isOfWatcher = (kind: number): boolean => (kind & KIND_MASK) === SIGNAL || (kind & KIND_MASK) === HELD_BACK;
+
+function numberEpisodesByRun({ findings: { words }, sums }: Walked, { windows, watchers }: WalkPlan): void {
+  for (let at = 0; at < words.length; at += FINDING.WORDS) {
+    if (!isOfWatcher(words[at + FINDING.kind])) continue;
+    const ofPiece = words[at + FINDING.piece] * windows.length + watchers[words[at + FINDING.subject]].window;
+    words[at + FINDING.episode] += sums.words[ofPiece * WINDOW_SUMS.WORDS + WINDOW_SUMS.episodes];
+  }
+}
+
+function joined(parts: readonly Records[]): Records {
+  const whole = newRecords(parts.reduce((sum, { doubles }) => sum + doubles.length, 0));
+  let length = 0;
+  for (const { words } of parts) {
+    whole.words.set(words, length);
+    length += words.length;
+  }
+  return whole;
+}
+
+function sortFindings(
+  { words }: Records,
+  runStarts: Uint32Array,
+  watcherCount: number,
+): Pick<Found, 'order' | 'starts'> {
+  const count = words.length / FINDING.WORDS;
+  const [unsorted, places, watchers] = [new Uint32Array(count), new Uint32Array(count), new Uint32Array(count)];
+  for (let finding = 0; finding < count; finding++) {
+    const at = finding * FINDING.WORDS;
+    unsorted[finding] = finding;
+    places[finding] = words[at + FINDING.place];
+    watchers[finding] = isOfWatcher(words[at + FINDING.kind]) ? words[at + FINDING.subject] : 0;
+  }
+  const runCount = runStarts.length - 1;
+  const order =
+    count === 0
+      ? unsorted
+      : sortedByKey(sortedByKey(unsorted, watchers, watcherCount || 1), places, runStarts[runCount]);
+  const starts = new Uint32Array(runCount + 1);
+  for (let run = 1, at = 0; run <= runCount; run++) {
+    while (at < count && places[order[at]] < runStarts[run]) at++;
+    starts[run] = at;
+  }
+  return { order, starts };
+}

@@ -1,0 +1,106 @@
+import type { Frame } from '../market/frame.js';
+import { GapMemory } from '../market/gap-memory.js';
+import { MissedTime } from '../market/missed-time.js';
+import type { Stage } from '../market/stage.js';
+import { hashSymbol } from '../market/symbols.js';
+import { withRoom } from '../support/arrays.js';
+import { newRecords, recordsIn, recordsWithRoom } from '../support/records.js';
+import type { Job, Schedule, WalkPlan } from './job.js';
+import { NEVER_US, RUN, WANTS } from './kernel-records.js';
+import { CAPACITY, FIRST_NEW, OFFSET, OLDEST, PRICE_SCALE, Ring, SIZE_SCALE } from './ring-memory.js';
+import { rowTicksOf } from './row-columns.js';
+import type { Settings } from './settings.js';
+import { Standings } from './standings.js';
+import { TradeRings } from './trade-rings.js';
+
+/** The state that walks start from. It turns each frame into a job, and takes back what the walks made of it. */
+export class JobMaker {
+  readonly rings: TradeRings;
+  readonly standings = new Standings();
+  readonly missed = new MissedTime();
+  private readonly gaps = new GapMemory();
+  private readonly ring = new Ring();
+  private runs = newRecords(0);
+  private hashes = new Uint32Array(0);
+  private hashCount = 0;
+
+  constructor(
+    private readonly plan: WalkPlan & Pick<Settings, 'maxHistoryMb'>,
+    isShared: boolean,
+  ) {
+    this.rings = new TradeRings(plan, isShared);
+  }
+
+  get stages(): Stage[] {
+    return [this.rings, this.standings, this.missed, this.gaps];
+  }
+
+  begin(frame: Frame, schedule: Schedule, wants: number, gates: Uint8Array): Job {
+    const { symbols } = frame.ticks;
+    this.hashes = withRoom(this.hashes, symbols.length);
+    for (; this.hashCount < symbols.length; this.hashCount++)
+      this.hashes[this.hashCount] = hashSymbol(symbols[this.hashCount]);
+    this.missed.add(frame.ticks);
+    this.gaps.add(frame.ticks);
+    this.rings.process(frame);
+    const standings = this.standings.process(frame);
+    const noRows = { wants: wants & ~WANTS.ROWS, rowTicks: new Uint32Array(0), tickRows: undefined };
+    const job = {
+      frame,
+      schedule,
+      gates,
+      applies: this.appliesOf(frame),
+      ...standings,
+      ...noRows,
+      ...this.runsOf(frame),
+    };
+    return wants & WANTS.ROWS ? withRows(job) : job;
+  }
+
+  /** The job once the units of these runs hold all of their asks. */
+  withUnitsFor(job: Job, runs: readonly number[]): Job {
+    for (const run of runs) this.rings.admitAsks(job.frame, run);
+    return { ...job, ...this.runsOf(job.frame) };
+  }
+
+  private runsOf({ symbolIds, starts, ticks }: Frame): Pick<Job, 'runs' | 'rings'> {
+    const rings = this.rings.memory;
+    this.runs = recordsWithRoom(this.runs, symbolIds.length * RUN.DOUBLES);
+    const { doubles, words } = this.runs;
+    for (let run = 0; run < symbolIds.length; run++) {
+      const id = symbolIds[run];
+      const ring = this.ring.select(rings, id);
+      const at = run * RUN.WORDS;
+      doubles[run * RUN.DOUBLES + RUN.mutedUntilUs] = Math.max(NEVER_US, this.gaps.mutedUntilUs(ticks.symbols[id]));
+      doubles[run * RUN.DOUBLES + RUN.wholeFromUs] = this.missed.hasMissed
+        ? Math.max(NEVER_US, this.missed.wholeFromUs(ticks.symbols[id]))
+        : NEVER_US;
+      words[at + RUN.start] = starts[run];
+      words[at + RUN.end] = starts[run + 1];
+      words[at + RUN.ringOffset] = ring.field(OFFSET);
+      words[at + RUN.ringMask] = ring.field(CAPACITY) - 1;
+      words[at + RUN.firstTrade] = ring.field(FIRST_NEW);
+      words[at + RUN.earlierTrades] = Math.min(ring.field(FIRST_NEW), 2 ** 31);
+      words[at + RUN.heldTrades] = ring.field(FIRST_NEW) - ring.field(OLDEST);
+      words[at + RUN.priceScale] = ring.field(PRICE_SCALE);
+      words[at + RUN.sizeScale] = ring.field(SIZE_SCALE);
+      words[at + RUN.hash] = this.hashes[id];
+    }
+    return { rings, runs: recordsIn(doubles.buffer, 0, symbolIds.length * RUN.DOUBLES) };
+  }
+
+  private appliesOf({ symbolIds, ticks }: Frame): Uint8Array {
+    const rules = this.plan.watchedRules;
+    const applies = new Uint8Array(rules.some(({ symbols }) => symbols) ? symbolIds.length * rules.length : 0);
+    for (let at = 0; at < applies.length; at++)
+      applies[at] = Number(
+        rules[at % rules.length].symbols?.has(ticks.symbols[symbolIds[Math.floor(at / rules.length)]]) ?? true,
+      );
+    return applies;
+  }
+}
+
+export function withRows(job: Job): Job {
+  const rowTicks = rowTicksOf(job.frame.ticks, (job.wants & WANTS.TRADE_ROWS) !== 0);
+  return { ...job, wants: job.wants | WANTS.ROWS, rowTicks, tickRows: undefined };
+}

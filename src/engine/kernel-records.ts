@@ -1,0 +1,162 @@
+// What the host, the CPU engine and the kernels agree on. The kernels get their declarations from here.
+
+import { OLD_QUOTE_US } from '../market/lateness.js';
+import { MAX_MISSED_US } from '../market/missed-time.js';
+import { BRANCH_EXP, BRANCH_ZERO, NO_ROW, TRADE_ROW } from '../market/rows.js';
+import { NO_QUOTE, TRADE } from '../market/ticks.js';
+import { US_PER_MINUTE } from '../market/time.js';
+import { recordType } from '../support/records.js';
+
+/** Before every time. A kernel turns times into integers, and those have no infinity. */
+export const NEVER_US = -(2 ** 53);
+export const NONE = 0xffffffff;
+
+/** The cross-check's sample of rows. A power of two. */
+export const SAMPLE_ONE_IN = 1024;
+/** The baseline buys a symbol's first usable offer in each half hour, and every so many after that. */
+export const BASELINE_ONE_IN = 64;
+export const STRATUM_US = 30 * US_PER_MINUTE;
+/** A symbol's chart gets this many of its first offers, and half as many from each doubling after. A power of two. */
+export const TRACED_OFFERS = 512;
+
+/** What a walk is to give besides the windows' sums and the signals, as bits. */
+export const WANTS = {
+  ROWS: 1,
+  TRADE_ROWS: 2,
+  SAMPLES: 4,
+  BASELINES: 8,
+  TRACES: 16,
+  HELD_BACK: 32,
+  TIMELY_RANGE: 64,
+} as const;
+
+/** Why the CPU has to look again at one window of a run, as bits. */
+export const [NOT_FINITE, CLOSE_CALL] = [1, 2];
+
+/** The low bits of a finding's `kind`. A signal's level, or a sample's branch, lies above them. */
+export const [BASELINE, SIGNAL, HELD_BACK, SAMPLE, TRACE] = [0, 1, 2, 3, 4];
+export const [KIND_MASK, WAS_SAMPLED, DETAIL_SHIFT] = [7, 8, 4];
+
+export const WINDOW_KINDS = { count: 0, time: 1, session: 2, since: 3 } as const;
+
+/** One symbol's part of a frame. Its trades are numbered modulo 2^32, and trade n has slot `n & ringMask` of its ring. */
+export const RUN = recordType('Run', {
+  // Before the first time, a venue gap mutes it; and a window that starts before the second is partial.
+  doubles: ['mutedUntilUs', 'wholeFromUs'],
+  // `earlierTrades` stops at 2^31, and `heldTrades` are those of them that the ring still has.
+  words: [
+    'start',
+    'end',
+    'ringOffset',
+    'ringMask',
+    'firstTrade',
+    'earlierTrades',
+    'heldTrades',
+    'priceScale',
+    'sizeScale',
+    'hash',
+  ],
+});
+
+/** What a symbol's quotes have come to. It is followed by a `QUOTE` for each exchange. */
+export const STANDING = recordType('Standing', {
+  doubles: ['latestBid', 'latestExchange', 'lastBidUs', 'offers', 'stratumEndUs', 'stratumOffers'],
+});
+export const QUOTE = recordType('Quote', { doubles: ['bid', 'bidUs', 'ask'] });
+
+/** What one piece of a run held. `lacksUnits` says that an ask was too fine or too large for the symbol's units. */
+export const TALLY = recordType('Tally', {
+  doubles: ['firstTimelyUs', 'lastTimelyUs'],
+  words: ['otherQuotes', 'noQuotes', 'crossed', 'lacksUnits', 'stretches'],
+});
+
+/** One window over one piece. `episodes` counts the stretches with branch 0, each of which ends an episode. */
+export const WINDOW_SUMS = recordType('WindowSums', {
+  doubles: ['vwapSum', 'indexSum'],
+  words: ['rows', 'bargains', 'episodes', 'troubles'],
+});
+
+/** A row that the host is told of. Its `subject` is a signal's watcher, or a sample's window. */
+export const FINDING = recordType('Finding', {
+  doubles: ['vwap', 'gapBps', 'index'],
+  words: ['place', 'tick', 'piece', 'kind', 'subject', 'episode'],
+});
+
+/** Asks for the quotes after all ticks up to a time, but none from `endPlace` on. A series has one run's queries. */
+export const ASKING = recordType('Asking', {
+  doubles: ['maxQuoteAgeUs'],
+  words: ['seriesCount', 'taskSeries', 'tasksTaken'],
+});
+export const SERIES = recordType('Series', { words: ['run', 'first', 'end'] });
+export const QUERY = recordType('Query', { doubles: ['timeUs'], words: ['endPlace', 'exchange'] });
+/** The best of the usable quotes, and the usable ask of the exchange that was asked about. Zero means none. */
+export const ANSWER = recordType('Answer', { doubles: ['bid', 'ask', 'ownAsk'] });
+
+// The rest is for a device alone.
+
+/** A window's length or its start, and its watchers' positions in `windowWatchers`. */
+export const WINDOW = recordType('Window', {
+  doubles: ['timeUs'],
+  words: ['kind', 'trades', 'base', 'firstWatcher', 'endWatcher'],
+});
+export const WATCHER = recordType('Watcher', {
+  doubles: ['maxTradeAgeUs'],
+  words: ['rule', 'firstStep', 'stepCount', 'gate', 'hasSymbols', 'allowPartial'],
+});
+/** The gap is exactly `gapUnits / gapDivisor` of the ask. */
+export const STEP = recordType('Step', { doubles: ['gapBps', 'index', 'gapUnits', 'gapDivisor'] });
+/** A time in which no session starts, and no rule's hours begin or end. */
+export const PERIOD = recordType('Period', { doubles: ['endUs', 'sessionUs'] });
+/** Some of a run's places, for one work-item. */
+export const PIECE = recordType('Piece', { words: ['run', 'start', 'end', 'firstPiece'] });
+/** The totals before the first trade of a session or `since:` window, as integers, and its trades before this frame. */
+export const BASE = recordType('Base', { doubles: ['low', 'high', 'volume', 'firstUs'], words: ['trades'] });
+/** A slot of a ring that the device lacks. */
+export const RESTORED = recordType('Restored', { doubles: ['low', 'high', 'volume', 'timeUs'], words: ['slot'] });
+export const COUNTERS = recordType('Counters', { words: ['findings', 'summed', 'followed', 'walked'] });
+
+export const INPUT_LISTS = [
+  ...['windows', 'windowWatchers', 'watchers', 'steps', 'periods', 'openings', 'exchanges', 'runs', 'standings'],
+  ...['bases', 'applies', 'gates', 'clocksUs', 'latestUs', 'rowTicks', 'pieces', 'tasks', 'restored'],
+] as const;
+export const SCRATCH_LISTS = ['ticks', 'stretches', 'progress', 'watches', 'values', 'branches', 'bids'] as const;
+export const OUTPUT_LISTS = ['tallies', 'standingsAfter', 'sums', 'findings'] as const;
+
+/** The start of a launch's input. It says where each tick column lies, in bytes, and each list, in doubles. */
+export const LAUNCH = recordType('Launch', {
+  words: [
+    ...['tickCount', 'rowCount', 'windowCount', 'baseCount', 'watcherCount', 'ruleCount', 'periodCount'],
+    ...[
+      'exchangeCount',
+      'taskCount',
+      'restoredCount',
+      'findingRoom',
+      'minTrades',
+      'isPercentGap',
+      'hasLateTicks',
+      'wants',
+    ],
+    ...['timeColumn', 'priceColumn', 'sizeColumn', 'bidColumn', 'kindColumn', 'exchangeColumn'],
+    ...INPUT_LISTS,
+    ...SCRATCH_LISTS,
+    ...OUTPUT_LISTS,
+  ] as const,
+});
+
+/** Quotes between the books of two work-items. */
+export const BOOK_PADDING = 6;
+
+export function kernelDeclarations(): string {
+  const constants = {
+    ...{ TRADE, NO_QUOTE, BRANCH_ZERO, BRANCH_EXP, TRADE_ROW, NO_ROW, OLD_QUOTE_US, MAX_MISSED_US, NONE },
+    ...{ SAMPLE_ONE_IN, BASELINE_ONE_IN, STRATUM_US, TRACED_OFFERS, NOT_FINITE, CLOSE_CALL, BOOK_PADDING },
+    ...{ BASELINE, SIGNAL, HELD_BACK, SAMPLE, TRACE, WAS_SAMPLED, DETAIL_SHIFT },
+    ...Object.fromEntries(Object.entries(WANTS).map(([name, bit]) => [`WANTS_${name}`, bit])),
+    ...Object.fromEntries(Object.entries(WINDOW_KINDS).map(([name, kind]) => [`${name.toUpperCase()}_WINDOW`, kind])),
+  };
+  const records = [RUN, STANDING, QUOTE, TALLY, WINDOW_SUMS, FINDING, ASKING, SERIES, QUERY, ANSWER, WINDOW, WATCHER];
+  return [
+    ...Object.entries(constants).map(([name, value]) => `#define ${name} ${value}\n`),
+    ...[...records, STEP, PERIOD, PIECE, BASE, RESTORED, COUNTERS, LAUNCH].map(({ declaration }) => declaration),
+  ].join('');
+}

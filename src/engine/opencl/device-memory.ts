@@ -1,1 +1,0 @@
-export { liveBufferBytes } from '../../opencl/resource.js';

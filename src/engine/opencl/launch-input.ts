@@ -1,0 +1,65 @@
+import { bytesOf } from '../../market/batch-codec.js';
+import { copyTicks, type TickColumns } from '../../market/ticks.js';
+import { LAUNCH } from '../kernel-records.js';
+
+type Field = Exclude<keyof typeof LAUNCH, 'declaration'>;
+
+/** A list starts a cache line, so that two never share one. */
+const ALIGNMENT_BYTES = 64;
+const COLUMN_FIELDS = {
+  timeUs: 'timeColumn',
+  price: 'priceColumn',
+  size: 'sizeColumn',
+  bid: 'bidColumn',
+  kind: 'kindColumn',
+  exchange: 'exchangeColumn',
+} as const;
+const USED_COLUMNS = Object.keys(COLUMN_FIELDS) as (keyof typeof COLUMN_FIELDS)[];
+/** Of a batch whose columns have this much between them, a copy is sent. */
+const MAX_BYTES_PER_TICK = 100;
+
+/** Builds a `LAUNCH`, which tells the kernels where everything lies. */
+export class LaunchHeader {
+  readonly words = new Uint32Array(LAUNCH.WORDS);
+
+  set(values: Partial<Record<Field, number>>): void {
+    for (const field in values) this.words[LAUNCH[field as Field]] = values[field as Field] as number;
+  }
+
+  /** In bytes. */
+  startOf(list: Field): number {
+    return 8 * this.words[LAUNCH[list]];
+  }
+
+  /** Lays lists of these sizes out from `firstByte` on, and returns where they end. */
+  layOut(sizesBytes: Partial<Record<Field, number>>, firstByte = 0): number {
+    let endByte = firstByte;
+    for (const list in sizesBytes) {
+      const startByte = Math.ceil(endByte / ALIGNMENT_BYTES) * ALIGNMENT_BYTES;
+      this.words[LAUNCH[list as Field]] = startByte / 8;
+      endByte = startByte + (sizesBytes[list as Field] as number);
+    }
+    return 8 * Math.ceil(endByte / 8);
+  }
+
+  /** The one stretch of memory that holds the columns that the kernels read. */
+  locateColumns(ticks: TickColumns): Uint8Array {
+    const { buffer } = ticks.timeUs;
+    const start = Math.min(...USED_COLUMNS.map((name) => ticks[name].byteOffset)) & ~7;
+    const end = Math.max(...USED_COLUMNS.map((name) => ticks[name].byteOffset + ticks[name].byteLength));
+    if (USED_COLUMNS.some((name) => ticks[name].buffer !== buffer) || end - start > MAX_BYTES_PER_TICK * ticks.length)
+      return this.locateColumns(copyTicks(ticks, 0, ticks.length));
+    for (const name of USED_COLUMNS) this.words[LAUNCH[COLUMN_FIELDS[name]]] = ticks[name].byteOffset - start;
+    return new Uint8Array(buffer, start, end - start);
+  }
+
+  /** The header and then the lists, in memory from `allocate`. Nothing may be set afterwards. */
+  pack(lists: Partial<Record<Field, ArrayBufferView>>, allocate: (length: number) => Uint8Array): Uint8Array {
+    const entries = Object.entries(lists) as [Field, ArrayBufferView][];
+    const sizesBytes = Object.fromEntries(entries.map(([list, { byteLength }]) => [list, byteLength]));
+    const bytes = allocate(this.layOut(sizesBytes, this.words.byteLength));
+    bytes.set(bytesOf(this.words));
+    for (const [list, values] of entries) if (values.byteLength > 0) bytes.set(bytesOf(values), this.startOf(list));
+    return bytes;
+  }
+}

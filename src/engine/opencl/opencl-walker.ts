@@ -1,0 +1,259 @@
+import { kernelFiles } from '../../device/kernel-files.js';
+import { DeviceSession, type SessionSettings } from '../../device/session.js';
+import { bytesOf } from '../../market/batch-codec.js';
+import type { EngineInfo } from '../../market/rows.js';
+import type { Device, DeviceBuffer, DeviceEvent, Kernel, Program } from '../../opencl/index.js';
+import { recordsIn } from '../../support/records.js';
+import type { Asked, Job, Walked, Walker, WalkPlan } from '../job.js';
+import {
+  ANSWER,
+  ASKING,
+  BOOK_PADDING,
+  COUNTERS,
+  FINDING,
+  kernelDeclarations,
+  PERIOD,
+  QUERY,
+  QUOTE,
+  RESTORED,
+  SERIES,
+  TALLY,
+  WANTS,
+  WINDOW_SUMS,
+} from '../kernel-records.js';
+import { SLOT_FIELDS } from '../ring-memory.js';
+import { newRowBytes } from '../row-columns.js';
+import { standingLength } from '../standings.js';
+import { calendarOf } from './calendar.js';
+import { DeviceRings } from './device-rings.js';
+import { LaunchHeader } from './launch-input.js';
+import { cutIntoPieces, type Grain } from './pieces.js';
+import { planLists } from './plan-lists.js';
+import { Transfers } from './transfers.js';
+
+const SOURCES = ['numbers', 'frame', 'group', 'quotes', 'follow', 'window-sums', 'signals', 'windows'];
+const KERNEL_NAMES = [
+  'group_ticks',
+  'sum_pieces',
+  'follow_ticks',
+  'walk_windows',
+  'gather_rows',
+  'look_up_quotes',
+] as const;
+/** Of the records in kernels/engine/frame.cl, which the host never reads. */
+const BYTES = { tick: 40, slot: 32, stretch: 32, progress: 48, watch: 8, values: 24 };
+/** A GPU's work-item takes about a microsecond a tick. In f32, a longer sum would also lose digits. */
+const SHORT_PIECE_TICKS = 128;
+/** Less work than this does not repay waking a second core. */
+const TICKS_BEFORE_CORES = 2048;
+const TASKS_PER_CORE = 16;
+const LEAST_FINDING_ROOM = 256;
+export const DEFAULT_GROUP_SIZE = 32;
+
+type KernelName = (typeof KERNEL_NAMES)[number];
+
+/** Walks frames on an OpenCL device, with a few launches and one wait. */
+export class OpenClWalker implements Walker {
+  /** Receives each kernel's event, for timing. */
+  onLaunch: (name: KernelName, event: DeviceEvent) => void = () => {};
+  /** Of a GPU's work-groups. A CPU has one work-item for each core. */
+  groupSize = DEFAULT_GROUP_SIZE;
+  readonly transfers: Transfers;
+  private readonly kernels: Record<KernelName, Kernel>;
+  private readonly rings: DeviceRings;
+  private planLists: ReturnType<typeof planLists> | undefined;
+  /** The kernels' first arguments, for the frame that was walked last. */
+  private frameBuffers: DeviceBuffer[] = [];
+  private findingsPerTick = 1 / 16;
+
+  static async open(
+    device: Device,
+    precision: EngineInfo['precision'],
+    plan: WalkPlan & SessionSettings,
+  ): Promise<OpenClWalker> {
+    const session = await DeviceSession.open(device, plan);
+    const files = [
+      { name: 'records.cl', text: kernelDeclarations() },
+      ...kernelFiles(...SOURCES.map((name) => `engine/${name}.cl`)),
+    ];
+    const defines = {
+      USE_FP64: Number(precision === 'f64'),
+      ON_CPU: Number(device.type === 'cpu'),
+      TEXTBOOK: Number(plan.kernel === 'float'),
+    };
+    try {
+      const info = { engine: 'opencl', device: device.name, precision, kernel: plan.kernel } as const;
+      return new OpenClWalker(info, session, await session.build(files, defines), plan);
+    } catch (error) {
+      session.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly info: EngineInfo,
+    readonly session: DeviceSession,
+    program: Program,
+    private readonly plan: WalkPlan,
+  ) {
+    this.kernels = Object.fromEntries(KERNEL_NAMES.map((name) => [name, program.kernel(name)])) as typeof this.kernels;
+    this.transfers = new Transfers(session);
+    this.rings = new DeviceRings(plan.kernel === 'float');
+  }
+
+  get maxGroupSize(): number {
+    return Math.min(...Object.values(this.kernels).map(({ maxWorkGroupSize }) => maxWorkGroupSize));
+  }
+
+  async walk(job: Job, runs: Uint32Array): Promise<Walked> {
+    const { transfers, plan } = this;
+    const { ticks, numbering } = job.frame;
+    const { pieces, tasks, firstPieces } = cutIntoPieces(job.frame, runs, this.grainFor(ticks.length));
+    const [pieceCount, taskCount, windowCount] = [firstPieces[runs.length], tasks.length - 1, plan.windows.length];
+    const findingRoom = LEAST_FINDING_ROOM + Math.ceil(1.5 * this.findingsPerTick * ticks.length);
+    const wantsRows = (job.wants & WANTS.ROWS) !== 0;
+    const rowPlaces = wantsRows ? ticks.length : 0;
+    const header = new LaunchHeader();
+    const columns = header.locateColumns(ticks);
+    const scratchBytes = header.layOut({
+      ticks: BYTES.tick * ticks.length,
+      stretches: BYTES.stretch * ticks.length,
+      progress: BYTES.progress * pieceCount,
+      watches: BYTES.watch * pieceCount * plan.watchers.length,
+      values: BYTES.values * rowPlaces * windowCount,
+      branches: rowPlaces * windowCount,
+      bids: 8 * rowPlaces,
+    });
+    const doubles = {
+      tallies: pieceCount * TALLY.DOUBLES,
+      standingsAfter: pieceCount * standingLength(job.exchangeCount),
+      sums: pieceCount * windowCount * WINDOW_SUMS.DOUBLES,
+      findings: findingRoom * FINDING.DOUBLES,
+    };
+    const sizesBytes = Object.fromEntries(Object.entries(doubles).map(([list, length]) => [list, 8 * length]));
+    const output = transfers.array('output', header.layOut(sizesBytes, 8 * COUNTERS.DOUBLES));
+    header.set({ findingRoom, taskCount });
+    const { input, restoredCount } = this.inputOf(job, runs, header, { pieces, tasks });
+    const ringBytes = (BYTES.slot * job.rings.slots.length) / SLOT_FIELDS;
+    const outputBuffer = transfers.endOf('output', output);
+    this.frameBuffers = [
+      transfers.send('input', input),
+      transfers.reserve('scratch', scratchBytes),
+      outputBuffer,
+      // The host's pool has its own room to spare, and every ring is restored when that grows.
+      transfers.reserve('ring', ringBytes, ringBytes),
+    ];
+    const numbers = transfers.send('numbering', bytesOf(numbering));
+
+    const work = ticks.length;
+    this.launch('group_ticks', Math.max(work, restoredCount), work, transfers.send('columns', columns), numbers);
+    if (pieceCount > runs.length) this.launch('sum_pieces', taskCount, work);
+    this.launch('follow_ticks', taskCount, work);
+    this.launch('walk_windows', taskCount * windowCount, work * windowCount);
+    const rows = wantsRows ? newRowBytes(job.rowTicks.length, windowCount) : undefined;
+    if (rows?.length) {
+      const buffer = transfers.endOf('rows', rows);
+      this.launch('gather_rows', job.rowTicks.length, work * windowCount, numbers, buffer);
+      transfers.receive(buffer, rows);
+    }
+    transfers.receive(outputBuffer, output);
+    await this.session.queue.finish();
+
+    const listOf = (list: keyof typeof doubles, length = doubles[list]) =>
+      recordsIn(output.buffer, output.byteOffset + header.startOf(list), length);
+    const findingCount = recordsIn(output.buffer, output.byteOffset, COUNTERS.DOUBLES).words[COUNTERS.findings];
+    this.findingsPerTick = Math.max(0.9 * this.findingsPerTick, findingCount / ticks.length);
+    if (findingCount > findingRoom) return this.walk(job, runs);
+    const findings = listOf('findings', findingCount * FINDING.DOUBLES);
+    return {
+      runs,
+      firstPieces,
+      tallies: listOf('tallies'),
+      standings: listOf('standingsAfter').doubles,
+      sums: listOf('sums'),
+      findings,
+      rows,
+    };
+  }
+
+  async lookUp({ exchangeCount }: Job, { maxQuoteAgeUs, series, queries }: Asked): Promise<Float64Array> {
+    const { transfers } = this;
+    const [seriesCount, queryCount] = [series.words.length / SERIES.WORDS, queries.words.length / QUERY.WORDS];
+    const bytes = transfers.array('asked', 8 * ASKING.DOUBLES + series.words.byteLength + queries.words.byteLength);
+    const asked = recordsIn(bytes.buffer, bytes.byteOffset, bytes.length / 8);
+    asked.doubles[ASKING.maxQuoteAgeUs] = maxQuoteAgeUs;
+    asked.words[ASKING.seriesCount] = seriesCount;
+    asked.words[ASKING.taskSeries] = this.isCpu ? Math.ceil(seriesCount / this.cpuTasks) : 1;
+    asked.words[ASKING.tasksTaken] = 0;
+    asked.words.set(series.words, ASKING.WORDS);
+    asked.words.set(queries.words, ASKING.WORDS + series.words.length);
+    const bookCount = this.isCpu ? this.cores : seriesCount + this.groupSize;
+    const books = transfers.reserve('books', 8 * QUOTE.DOUBLES * (exchangeCount + BOOK_PADDING) * bookCount);
+    const answers = transfers.array('answers', 8 * ANSWER.DOUBLES * queryCount);
+    const buffer = transfers.endOf('answers', answers);
+    this.launch('look_up_quotes', seriesCount, queryCount, transfers.send('asked', bytes), books, buffer);
+    transfers.receive(buffer, answers);
+    await this.session.queue.finish();
+    return new Float64Array(answers.buffer, answers.byteOffset, ANSWER.DOUBLES * queryCount);
+  }
+
+  close(): void {
+    this.session.close(() => {
+      this.transfers.release();
+      for (const kernel of Object.values(this.kernels)) kernel.release();
+    });
+  }
+
+  private get isCpu(): boolean {
+    return this.session.device.type === 'cpu';
+  }
+
+  private get cores(): number {
+    return this.plan.lanes ?? this.session.device.computeUnits;
+  }
+
+  private get cpuTasks(): number {
+    return TASKS_PER_CORE * this.cores;
+  }
+
+  /** On a CPU, a run is cut only if it is more than a core's share. */
+  private grainFor(tickCount: number): Grain {
+    const share = Math.max(TICKS_BEFORE_CORES, tickCount / this.cores);
+    return {
+      pieceTicks: this.isCpu && this.info.precision === 'f64' ? share : SHORT_PIECE_TICKS,
+      taskTicks: this.isCpu ? tickCount / this.cpuTasks : 0,
+    };
+  }
+
+  private inputOf(job: Job, runs: Uint32Array, header: LaunchHeader, cut: Record<'pieces' | 'tasks', Uint32Array>) {
+    const { plan } = this;
+    const { frame, schedule, exchanges, exchangeCount, standings, applies, gates, rowTicks, wants } = job;
+    const [calendar, rings] = [calendarOf(frame, schedule), this.rings.listsFor(job, runs)];
+    const restoredCount = rings.restored.length / RESTORED.DOUBLES;
+    this.planLists ??= planLists(plan, schedule);
+    header.set({
+      tickCount: frame.ticks.length,
+      rowCount: rowTicks.length,
+      windowCount: plan.windows.length,
+      baseCount: job.rings.baseCount,
+      watcherCount: plan.watchers.length,
+      ruleCount: plan.watchedRules.length,
+      periodCount: calendar.periods.length / PERIOD.DOUBLES,
+      minTrades: plan.minTrades,
+      isPercentGap: Number(plan.gapUnit === 'percent'),
+      hasLateTicks: Number(frame.hasLateTicks),
+      ...{ exchangeCount, restoredCount, wants },
+    });
+    const lateTimes = frame.hasLateTicks ? { clocksUs: frame.clockUs, latestUs: frame.latestUs } : {};
+    const ofJob = { runs: job.runs.doubles, exchanges, standings, applies, gates, rowTicks };
+    const lists = { ...this.planLists, ...calendar, ...ofJob, ...lateTimes, ...cut, ...rings };
+    return { input: header.pack(lists, (length) => this.transfers.array('input', length)), restoredCount };
+  }
+
+  /** `work` is about that of so many ticks. */
+  private launch(name: KernelName, items: number, work: number, ...more: DeviceBuffer[]): void {
+    const cores = work < TICKS_BEFORE_CORES ? 1 : this.cores;
+    const range = this.isCpu ? { global: cores, local: 1 } : { items: Math.max(1, items), groupSize: this.groupSize };
+    this.onLaunch(name, this.session.queue.launch(this.kernels[name], range, [...this.frameBuffers, ...more]));
+  }
+}

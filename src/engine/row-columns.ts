@@ -1,0 +1,95 @@
+import { type Frame, orderOf } from '../market/frame.js';
+import type { RowTicks, WindowColumns } from '../market/rows.js';
+import { type TickBatch, TRADE } from '../market/ticks.js';
+import { borrowBuffer } from '../support/spare-buffers.js';
+import type { Job, Walked } from './job.js';
+
+export type ResultColumns = Omit<WindowColumns, 'window' | 'flag'>;
+
+/** Memory for what a walk gives of its rows. It may hold anything. */
+export function newRowBytes(rowCount: number, windowCount: number): Uint8Array {
+  const length = rowCount * (8 + 25 * windowCount);
+  return new Uint8Array(borrowBuffer(length), 0, length);
+}
+
+/** A column of bids; for each window one of VWAPs, of gaps and of indexes; and for each window one of branches. */
+export function rowColumns(bytes: Uint8Array, windowCount: number): { bid: Float64Array; windows: ResultColumns[] } {
+  const length = bytes.length / (8 + 25 * windowCount);
+  const doubles = (column: number): Float64Array => new Float64Array(bytes.buffer, 8 * column * length, length);
+  const windows = Array.from({ length: windowCount }, (_, window) => ({
+    vwap: doubles(1 + 3 * window),
+    gapBps: doubles(2 + 3 * window),
+    bargainIndex: doubles(3 + 3 * window),
+    branch: new Uint8Array(bytes.buffer, (8 + 24 * windowCount + window) * length, length),
+  }));
+  return { bid: doubles(0), windows };
+}
+
+/** The ticks that give rows: offers and, if asked for, trades. */
+export function rowTicksOf({ length, kind, size }: TickBatch, withTrades: boolean): Uint32Array {
+  const ticks = new Uint32Array(length + 1);
+  const leftOut = withTrades ? -1 : TRADE;
+  let rowCount = 0;
+  for (let tick = 0; tick < length; tick++) {
+    ticks[rowCount] = tick;
+    rowCount += +(size[tick] > 0) & +(kind[tick] !== leftOut);
+  }
+  return ticks.subarray(0, rowCount);
+}
+
+/** For each tick its row, or -1. */
+export function rowsOfTicks(job: Job): Int32Array {
+  if (job.tickRows) return job.tickRows;
+  const rows = new Int32Array(job.frame.ticks.length).fill(-1);
+  for (let row = 0; row < job.rowTicks.length; row++) rows[job.rowTicks[row]] = row;
+  job.tickRows = rows;
+  return rows;
+}
+
+/** Visits the rows of one run in their order. */
+export function forEachRowOf(job: Job, run: number, visit: (row: number, tick: number) => void): void {
+  const [order, rows] = [orderOf(job.frame), rowsOfTicks(job)];
+  for (let place = job.frame.starts[run]; place < job.frame.starts[run + 1]; place++)
+    if (rows[order[place]] >= 0) visit(rows[order[place]], order[place]);
+}
+
+/** The rows of a job whose runs several walkers have shared, with what their ticks say. */
+export function joinRows(
+  job: Job,
+  walks: readonly Walked[],
+  labels: readonly string[],
+): RowTicks & { windows: WindowColumns[] } {
+  const [first, ...others] = walks.map(({ rows = new Uint8Array(0) }) => rowColumns(rows, labels.length));
+  const columnsOf = ({ bid, windows }: typeof first) => [bid, ...windows.flatMap((window) => Object.values(window))];
+  const joined = columnsOf(first);
+  for (const [at, other] of others.entries()) {
+    const rows: number[] = [];
+    for (const run of walks[at + 1].runs) forEachRowOf(job, run, (row) => rows.push(row));
+    for (const [column, values] of columnsOf(other).entries())
+      for (const row of rows) joined[column][row] = values[row];
+  }
+  const { length } = job.rowTicks;
+  const flags = new Uint8Array(borrowBuffer(length * labels.length), 0, length * labels.length).fill(0);
+  const windows = labels.map((window, at) => ({
+    window,
+    ...first.windows[at],
+    flag: flags.subarray(at * length, (at + 1) * length),
+  }));
+  return { ...tickColumnsOfRows(job.frame, job.rowTicks), bid: first.bid, windows };
+}
+
+function tickColumnsOfRows({ ticks }: Frame, rowTicks: Uint32Array): Omit<RowTicks, 'bid'> {
+  const { length } = rowTicks;
+  const buffer = borrowBuffer(28 * length);
+  const [timeUs, ask, askSize] = [0, 1, 2].map((column) => new Float64Array(buffer, 8 * column * length, length));
+  const symbolId = new Uint32Array(buffer, 24 * length, length);
+  for (let row = 0; row < length; row++) {
+    const tick = rowTicks[row];
+    const isOffer = +(ticks.kind[tick] !== TRADE);
+    timeUs[row] = ticks.timeUs[tick];
+    ask[row] = isOffer * ticks.price[tick];
+    askSize[row] = isOffer * ticks.size[tick];
+    symbolId[row] = ticks.symbolId[tick];
+  }
+  return { length, symbols: ticks.symbols, symbolId, timeUs, ask, askSize };
+}

@@ -1,0 +1,88 @@
+import type { Frame } from '../market/frame.js';
+import { type Stage, SymbolState } from '../market/stage.js';
+import { withRoom } from '../support/arrays.js';
+import type { Job, Walked } from './job.js';
+import { NEVER_US, QUOTE, STANDING } from './kernel-records.js';
+
+interface Saved {
+  readonly codes: readonly number[];
+  readonly symbols: Float64Array;
+}
+
+export const standingLength = (exchangeCount: number): number => STANDING.DOUBLES + exchangeCount * QUOTE.DOUBLES;
+
+function emptyStandings(exchangeCount: number): SymbolState {
+  const initial = new Array<number>(standingLength(exchangeCount)).fill(0);
+  initial[STANDING.lastBidUs] = initial[STANDING.stratumEndUs] = NEVER_US;
+  return new SymbolState(initial);
+}
+
+let zeros = new Uint8Array(0);
+
+/** Each symbol's quotes in force, and its count of offers. A walk is given them, and returns them as they then are. */
+export class Standings implements Stage<Saved> {
+  readonly key = 'quotes';
+  /** By exchange code, its position among a standing's quotes. The first is that of no exchange. */
+  readonly exchanges = new Uint8Array(256);
+  private codes = [0];
+  private state = emptyStandings(1);
+  private ofRuns = new Float64Array(0);
+
+  get exchangeCount(): number {
+    return this.codes.length;
+  }
+
+  of(symbolId: number): Float64Array {
+    const { values, width } = this.state;
+    return values.subarray(symbolId * width, (symbolId + 1) * width);
+  }
+
+  lastBidUs(symbolId: number): number {
+    return this.state.values[symbolId * this.state.width + STANDING.lastBidUs];
+  }
+
+  process({ ticks, symbolIds }: Frame): Pick<Job, 'standings' | 'exchanges' | 'exchangeCount'> {
+    this.admitExchanges(ticks.exchange.subarray(0, ticks.length));
+    this.state.reserve(ticks.symbols.length);
+    const { values, width } = this.state;
+    this.ofRuns = withRoom(this.ofRuns, symbolIds.length * width);
+    const { ofRuns, exchanges, exchangeCount } = this;
+    for (let run = 0; run < symbolIds.length; run++) copy(values, symbolIds[run] * width, ofRuns, run * width, width);
+    return { standings: ofRuns.subarray(0, symbolIds.length * width), exchanges, exchangeCount };
+  }
+
+  /** Keeps what each run's last piece came to. */
+  end({ symbolIds }: Frame, { runs, firstPieces, standings }: Walked): void {
+    const { values, width } = this.state;
+    for (let at = 0; at < runs.length; at++)
+      copy(standings, (firstPieces[at + 1] - 1) * width, values, symbolIds[runs[at]] * width, width);
+  }
+
+  save(): Saved {
+    return { codes: [...this.codes], symbols: this.state.save() };
+  }
+
+  load({ codes, symbols }: Saved): void {
+    this.codes = [...codes];
+    for (const [position, code] of codes.entries()) this.exchanges[code] = position;
+    this.state = emptyStandings(codes.length);
+    this.state.load(symbols);
+  }
+
+  private admitExchanges(column: Uint8Array): void {
+    zeros = withRoom(zeros, column.length);
+    if (Buffer.compare(column, zeros.subarray(0, column.length)) === 0) return;
+    const { exchanges, codes, state: narrower } = this;
+    for (const code of column) if (exchanges[code] === 0 && code !== 0) exchanges[code] = codes.push(code) - 1;
+    if (standingLength(codes.length) === narrower.width) return;
+    this.state = emptyStandings(codes.length);
+    this.state.reserve(narrower.symbolCount);
+    for (let id = 0; id < narrower.symbolCount; id++)
+      copy(narrower.values, id * narrower.width, this.state.values, id * this.state.width, narrower.width);
+  }
+}
+
+/** For a few numbers, this is several times faster than `set`. */
+function copy(source: Float64Array, from: number, target: Float64Array, to: number, length: number): void {
+  for (let at = 0; at < length; at++) target[to + at] = source[from + at];
+}

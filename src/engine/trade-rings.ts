@@ -1,0 +1,340 @@
+import { POWERS_OF_TEN, scaleToHold, toBigUnits, wholeUnits } from '../market/decimal.js';
+import { type Frame, orderOf, TRADE_CLOCK_US, TRADE_FIELDS, TRADE_PRICE, TRADE_SIZE } from '../market/frame.js';
+import { type Stage, SymbolState } from '../market/stage.js';
+import { TRADE } from '../market/ticks.js';
+import { withRoom } from '../support/arrays.js';
+import { InputError } from '../support/errors.js';
+import {
+  CAPACITY,
+  COUNT,
+  FIRST_BASE,
+  FIRST_NEW,
+  HAS_BIG_TOTALS,
+  LARGEST_PRICE,
+  LARGEST_SIZE,
+  NOTIONAL,
+  OFFSET,
+  OLDEST,
+  PRICE_SCALE,
+  REVISION,
+  Ring,
+  type RingMemory,
+  SIZE_SCALE,
+  SLOT_FIELDS,
+  TIME_US,
+  VOLUME,
+} from './ring-memory.js';
+import type { Settings } from './settings.js';
+import { baseCountOf, type WindowPlan } from './window-plan.js';
+
+/** A new pool has this many slots for each that is in use, since an outgrown ring's are not used again. */
+const POOL_SPARE = 5 / 3;
+const LEAST_POOL_SLOTS = 1 << 16;
+const SLOT_BYTES = 8 * SLOT_FIELDS * POOL_SPARE;
+/** What two big integers add to a slot. */
+const BIG_SLOT_BYTES = 112;
+/** An idle symbol's ring shrinks when it has this many slots and uses under a quarter of them. */
+const SHRINKABLE_CAPACITY = 256;
+/** Most prices are in cents, and a symbol whose asks need finer units costs a second walk of its frame. */
+const FIRST_PRICE_SCALE = 2;
+
+interface Saved {
+  readonly symbols: Float64Array;
+  readonly slots: Float64Array;
+  readonly bigTotals: Map<number, bigint[]>;
+  readonly usedSlots: number;
+  readonly liveSlots: number;
+  readonly bigSlots: number;
+}
+
+/** The smallest power of two above `trades`. V8 would box the result of `**`. */
+const capacityFor = (trades: number): number => 1 << (32 - Math.clz32(Math.max(3, trades)));
+
+/** The windows' trades: the CPU's own totals, for the cross-check and the CPU engine. A device keeps others. */
+export class TradeRings implements Stage<Saved> {
+  readonly key: string;
+  memory!: RingMemory;
+  private readonly baseCount: number;
+  private readonly state: SymbolState;
+  private slots: Float64Array = new Float64Array(0);
+  private bigTotals = new Map<number, bigint[]>();
+  private usedSlots = 0;
+  private liveSlots = 0;
+  private bigSlots = 0;
+  private readonly ring = new Ring();
+  /** The symbols of the frame before whose rings have much room to spare. */
+  private roomy: number[] = [];
+  private lastFrames = new Uint32Array(0);
+  private frameCount = 0;
+
+  constructor(
+    private readonly settings: Pick<Settings, 'windows' | 'session' | 'kernel' | 'maxHistoryMb'>,
+    private readonly isShared: boolean,
+  ) {
+    const { windows, session, kernel } = settings;
+    this.key = JSON.stringify(['windows', windows.map(({ label }) => label), session, kernel]);
+    this.baseCount = baseCountOf(settings);
+    const initial = new Array<number>(FIRST_BASE + this.baseCount).fill(0);
+    initial[PRICE_SCALE] = FIRST_PRICE_SCALE;
+    this.state = new SymbolState(initial);
+  }
+
+  /** Adds a frame's trades. `end` must follow. */
+  process({ ticks, symbolIds, trades, tradeStarts }: Frame): void {
+    this.state.reserve(ticks.symbols.length);
+    this.lastFrames = withRoom(this.lastFrames, ticks.symbols.length);
+    this.publish();
+    const { values, width } = this.state;
+    this.frameCount++;
+    for (const id of symbolIds) this.lastFrames[id] = this.frameCount;
+    // Without this, a file that is sorted by symbol would leave a frame-sized ring behind for every symbol.
+    for (const id of this.roomy.splice(0))
+      if (this.lastFrames[id] !== this.frameCount)
+        this.resize(id, capacityFor(values[id * width + COUNT] - values[id * width + OLDEST]));
+    for (let run = 0; run < symbolIds.length; run++) {
+      const id = symbolIds[run];
+      const needed = values[id * width + COUNT] - values[id * width + OLDEST] + tradeStarts[run + 1] - tradeStarts[run];
+      if (needed >= values[id * width + CAPACITY]) this.resize(id, capacityFor(needed));
+      for (let at = TRADE_FIELDS * tradeStarts[run], end = TRADE_FIELDS * tradeStarts[run + 1]; at < end; ) {
+        if (values[id * width + HAS_BIG_TOTALS] === 0) at = this.appendUsual(id * width, trades, at, end);
+        if (at < end && this.appendUnusual(id, trades, at)) at += TRADE_FIELDS;
+      }
+    }
+  }
+
+  /** An ask is compared in its symbol's price units, so this makes them fine enough for all of a run's. */
+  admitAsks(frame: Frame, run: number): void {
+    const { kind, price, size } = frame.ticks;
+    const id = frame.symbolIds[run];
+    const { values } = this.state;
+    const at = id * this.state.width;
+    let priceScale = values[at + PRICE_SCALE];
+    for (const tick of orderOf(frame).subarray(frame.starts[run], frame.starts[run + 1])) {
+      if (kind[tick] === TRADE || size[tick] === 0) continue;
+      priceScale = scaleToHold(price[tick], priceScale);
+      values[at + LARGEST_PRICE] = Math.max(values[at + LARGEST_PRICE], price[tick]);
+    }
+    this.rescale(id, priceScale, values[at + SIZE_SCALE]);
+  }
+
+  /** Drops the trades that no window needs after this frame. */
+  end({ symbolIds }: Frame, { spanned, longestCount }: WindowPlan): void {
+    const { values, width } = this.state;
+    for (const id of symbolIds) {
+      const at = id * width;
+      const [count, firstNew] = [values[at + COUNT], values[at + FIRST_NEW]];
+      if (count === firstNew) continue;
+      // The latest trade always stays, for its time.
+      let oldest = count - Math.max(1, longestCount);
+      for (const { startUs, baseColumn } of spanned) {
+        const ring = this.ring.select(this.memory, id);
+        const fromUs = startUs(ring.timeUs(ring.slotOf(count - 1)));
+        if (baseColumn < 0) oldest = Math.min(oldest, ring.firstTradeFrom(fromUs, values[at + OLDEST], count));
+        else if (!ring.holdsBase(baseColumn, fromUs))
+          this.keepBase(id, baseColumn, ring.firstTradeFrom(fromUs, firstNew, count));
+      }
+      values[at + OLDEST] = Math.max(values[at + OLDEST], oldest);
+      values[at + FIRST_NEW] = count;
+      const capacity = values[at + CAPACITY];
+      if (capacity >= SHRINKABLE_CAPACITY && 4 * capacityFor(count - values[at + OLDEST]) < capacity)
+        this.roomy.push(id);
+    }
+  }
+
+  save(): Saved {
+    const { usedSlots, liveSlots, bigSlots } = this;
+    const slots = this.slots.slice(0, usedSlots * SLOT_FIELDS);
+    return {
+      symbols: this.state.save(),
+      slots,
+      bigTotals: structuredClone(this.bigTotals),
+      usedSlots,
+      liveSlots,
+      bigSlots,
+    };
+  }
+
+  load({ symbols, slots, bigTotals, ...counts }: Saved): void {
+    this.state.load(symbols);
+    Object.assign(this, counts, { slots, bigTotals: structuredClone(bigTotals) });
+    this.compact();
+  }
+
+  private publish(): void {
+    const { slots, bigTotals, baseCount } = this;
+    this.memory = { symbols: this.state.values, slots, bigTotals, baseCount };
+  }
+
+  /** Goes on while the units hold the trades and doubles hold the totals, and returns where it stopped. */
+  private appendUsual(symbol: number, trades: Float64Array, start: number, end: number): number {
+    const { slots } = this;
+    const { values } = this.state;
+    const priceScale = values[symbol + PRICE_SCALE] | 0;
+    const sizeScale = values[symbol + SIZE_SCALE] | 0;
+    const first = (values[symbol + OFFSET] * SLOT_FIELDS) | 0;
+    const last = (first + (values[symbol + CAPACITY] - 1) * SLOT_FIELDS) | 0;
+    let largestPrice = values[symbol + LARGEST_PRICE];
+    let largestSize = values[symbol + LARGEST_SIZE];
+    let slot = first + (values[symbol + COUNT] & (values[symbol + CAPACITY] - 1)) * SLOT_FIELDS;
+    let notional = slots[slot + NOTIONAL];
+    let volume = slots[slot + VOLUME];
+    let at = start;
+    for (; at < end; at += TRADE_FIELDS) {
+      const price = trades[at + TRADE_PRICE];
+      const size = trades[at + TRADE_SIZE];
+      const sizeUnits = wholeUnits(size, sizeScale);
+      notional += wholeUnits(price, priceScale) * sizeUnits;
+      volume += sizeUnits;
+      // A price is at least one unit, so the volume is exact whenever the notional is.
+      if (!(notional <= Number.MAX_SAFE_INTEGER)) break;
+      if (price > largestPrice) largestPrice = price;
+      if (size > largestSize) largestSize = size;
+      slots[slot + TIME_US] = trades[at + TRADE_CLOCK_US];
+      slot = slot === last ? first : slot + SLOT_FIELDS;
+      slots[slot + NOTIONAL] = notional;
+      slots[slot + VOLUME] = volume;
+    }
+    values[symbol + COUNT] += (at - start) / TRADE_FIELDS;
+    values[symbol + LARGEST_PRICE] = largestPrice;
+    values[symbol + LARGEST_SIZE] = largestSize;
+    return at;
+  }
+
+  /** A trade that needs big totals. If it needs finer units, it only brings those about, and returns false. */
+  private appendUnusual(id: number, trades: Float64Array, trade: number): boolean {
+    const { values } = this.state;
+    const at = id * this.state.width;
+    const [price, size] = [trades[trade + TRADE_PRICE], trades[trade + TRADE_SIZE]];
+    const priceScale = scaleToHold(price, values[at + PRICE_SCALE]);
+    const sizeScale = scaleToHold(size, values[at + SIZE_SCALE]);
+    if (this.rescale(id, priceScale, sizeScale)) return false;
+    const totals = this.widen(id);
+    const slot = values[at + COUNT] & (values[at + CAPACITY] - 1);
+    const next = ++values[at + COUNT] & (values[at + CAPACITY] - 1);
+    this.slots[(values[at + OFFSET] + slot) * SLOT_FIELDS + TIME_US] = trades[trade + TRADE_CLOCK_US];
+    values[at + LARGEST_PRICE] = Math.max(values[at + LARGEST_PRICE], price);
+    values[at + LARGEST_SIZE] = Math.max(values[at + LARGEST_SIZE], size);
+    const sizeUnits = toBigUnits(size, sizeScale);
+    totals[2 * next + NOTIONAL] = totals[2 * slot + NOTIONAL] + toBigUnits(price, priceScale) * sizeUnits;
+    totals[2 * next + VOLUME] = totals[2 * slot + VOLUME] + sizeUnits;
+    return true;
+  }
+
+  /** Moves to finer units, and returns whether they are any finer. */
+  private rescale(id: number, priceScale: number, sizeScale: number): boolean {
+    const { values } = this.state;
+    const at = id * this.state.width;
+    const volumeFactor = POWERS_OF_TEN[sizeScale - values[at + SIZE_SCALE]];
+    const priceFactor = POWERS_OF_TEN[priceScale - values[at + PRICE_SCALE]];
+    if (volumeFactor * priceFactor === 1) return false;
+    const ring = this.ring.select(this.memory, id);
+    const notional = ring.total(ring.slotOf(values[at + COUNT]), NOTIONAL);
+    if (ring.hasBigTotals || notional * priceFactor * volumeFactor > Number.MAX_SAFE_INTEGER) {
+      const factors = [BigInt(priceFactor) * BigInt(volumeFactor), BigInt(volumeFactor)];
+      this.bigTotals.set(
+        id,
+        this.widen(id).map((total, index) => total * factors[index % 2]),
+      );
+    } else {
+      for (let slot = values[at + OFFSET]; slot < values[at + OFFSET] + this.slotCountOf(at); slot++) {
+        this.slots[slot * SLOT_FIELDS + NOTIONAL] =
+          this.slots[slot * SLOT_FIELDS + NOTIONAL] * priceFactor * volumeFactor;
+        this.slots[slot * SLOT_FIELDS + VOLUME] *= volumeFactor;
+      }
+    }
+    values[at + PRICE_SCALE] = priceScale;
+    values[at + SIZE_SCALE] = sizeScale;
+    values[at + REVISION]++;
+    return true;
+  }
+
+  private widen(id: number): bigint[] {
+    const known = this.bigTotals.get(id);
+    if (known) return known;
+    const ring = this.ring.select(this.memory, id);
+    this.bigSlots += this.slotCountOf(ring.at);
+    this.checkLimit();
+    const totals = Array.from({ length: 2 * this.slotCountOf(ring.at) }, (_, index) =>
+      ring.bigTotal(index >> 1, index & 1),
+    );
+    this.bigTotals.set(id, totals);
+    this.state.values[ring.at + HAS_BIG_TOTALS] = 1;
+    return totals;
+  }
+
+  /** Keeps the slot of a window's first trade, so that it outlasts the trade. */
+  private keepBase(id: number, base: number, trade: number): void {
+    const ring = this.ring.select(this.memory, id);
+    const [from, to, offset] = [ring.slotOf(trade), ring.baseSlot(base), ring.field(OFFSET)];
+    this.state.values[ring.at + FIRST_BASE + base] = trade;
+    this.slots.copyWithin(
+      (offset + to) * SLOT_FIELDS,
+      (offset + from) * SLOT_FIELDS,
+      (offset + from + 1) * SLOT_FIELDS,
+    );
+    this.bigTotals.get(id)?.copyWithin(2 * to, 2 * from, 2 * from + 2);
+  }
+
+  private slotCountOf(at: number): number {
+    const capacity = this.state.values[at + CAPACITY];
+    return capacity === 0 ? 0 : capacity + this.baseCount;
+  }
+
+  private resize(id: number, capacity: number): void {
+    const { values } = this.state;
+    const at = id * this.state.width;
+    const [oldCapacity, slotCount, oldBig] = [values[at + CAPACITY], capacity + this.baseCount, this.bigTotals.get(id)];
+    this.liveSlots += slotCount - this.slotCountOf(at);
+    if (oldBig) this.bigSlots += slotCount - this.slotCountOf(at);
+    this.checkLimit();
+    // The old ring is read where it lies, even if the pool is replaced.
+    const [oldSlots, oldOffset] = [this.slots, values[at + OFFSET]];
+    values[at + CAPACITY] = 0;
+    if ((this.usedSlots + slotCount) * SLOT_FIELDS > this.slots.length) this.compact();
+    const [{ slots }, offset] = [this, this.usedSlots];
+    const big = oldBig && new Array<bigint>(2 * slotCount).fill(0n);
+    const copy = (from: number, to: number): void => {
+      for (let field = 0; field < SLOT_FIELDS; field++)
+        slots[(offset + to) * SLOT_FIELDS + field] = oldSlots[(oldOffset + from) * SLOT_FIELDS + field];
+      if (big) [big[2 * to], big[2 * to + 1]] = [oldBig[2 * from], oldBig[2 * from + 1]];
+    };
+    if (oldCapacity > 0) {
+      for (let trade = values[at + OLDEST]; trade <= values[at + COUNT]; trade++)
+        copy(trade & (oldCapacity - 1), trade & (capacity - 1));
+      for (let base = 0; base < this.baseCount; base++) copy(oldCapacity + base, capacity + base);
+    }
+    if (big) this.bigTotals.set(id, big);
+    this.usedSlots += slotCount;
+    values[at + OFFSET] = offset;
+    values[at + CAPACITY] = capacity;
+    values[at + REVISION]++;
+  }
+
+  /** Moves all rings to a new pool with room to spare. */
+  private compact(): void {
+    const { values, width, symbolCount } = this.state;
+    const bytes = 8 * SLOT_FIELDS * Math.max(LEAST_POOL_SLOTS, Math.ceil(this.liveSlots * POOL_SPARE));
+    const slots = new Float64Array(this.isShared ? new SharedArrayBuffer(bytes) : new ArrayBuffer(bytes));
+    this.usedSlots = 0;
+    for (let at = 0; at < symbolCount * width; at += width) {
+      const [from, slotCount] = [values[at + OFFSET], this.slotCountOf(at)];
+      slots.set(
+        this.slots.subarray(from * SLOT_FIELDS, (from + slotCount) * SLOT_FIELDS),
+        this.usedSlots * SLOT_FIELDS,
+      );
+      values[at + OFFSET] = this.usedSlots;
+      values[at + REVISION]++;
+      this.usedSlots += slotCount;
+    }
+    this.slots = slots;
+    this.publish();
+  }
+
+  private checkLimit(): void {
+    const { maxHistoryMb } = this.settings;
+    if (this.liveSlots * SLOT_BYTES + this.bigSlots * BIG_SLOT_BYTES <= maxHistoryMb * 2 ** 20) return;
+    throw new InputError(
+      `The windows' trades need more than ${maxHistoryMb} MB; use shorter windows, or raise --max-history-mb.`,
+    );
+  }
+}

@@ -1,0 +1,171 @@
+import { MAX_PLACES, POWERS_OF_TEN, toBigUnits, toUnits } from '../market/decimal.js';
+import { BRANCH_EXP, BRANCH_ZERO, NO_ROW, TRADE_ROW } from '../market/rows.js';
+import type { WalkPlan } from './job.js';
+import {
+  FIRST_BASE,
+  FIRST_NEW,
+  NOTIONAL,
+  OLDEST,
+  PRICE_SCALE,
+  Ring,
+  type RingMemory,
+  SIZE_SCALE,
+  VOLUME,
+} from './ring-memory.js';
+import type { PlannedWindow } from './window-plan.js';
+
+/** A window's sums in the symbol's units. */
+export interface ExactSums {
+  readonly notional: bigint;
+  readonly volume: bigint;
+  readonly priceScale: number;
+  readonly sizeScale: number;
+  readonly trades: number;
+}
+
+const LARGEST_SAFE_EXPONENT = 700;
+/** The gap is within a few units of its last place, so only a closer call than this needs integers. */
+const CLOSE_CALL = 1e-13;
+
+/**
+ * One window of one symbol, from the CPU's own totals: the twin of kernels/engine/window-sums.cl and of the formula in
+ * windows.cl. It holds the latest row's values, so that rows cost no allocation.
+ */
+export class WindowReader {
+  /** The number of trades in the window. */
+  span = 0;
+  branch = NO_ROW;
+  // They start as fractions: V8 would otherwise take them for integers, and redo its code when one is not.
+  vwap = 0.5;
+  gapBps = 0.5;
+  private factor = 0.5;
+  private secondFactor = 0.5;
+  private ask = 0.5;
+  private readonly ring = new Ring();
+  private newTrades = 0;
+  private firstNew = 0;
+  private priceScale = 0;
+  private firstTrade = 0;
+  private clockUs = 0.5;
+  private readonly minTrades: number;
+  private readonly isPercent: boolean;
+
+  /** Unless `alwaysBig`, it uses doubles wherever they hold the integers exactly. */
+  constructor(
+    readonly window: PlannedWindow,
+    { minTrades, gapUnit }: WalkPlan,
+    private readonly alwaysBig = false,
+  ) {
+    this.minTrades = minTrades;
+    this.isPercent = gapUnit === 'percent';
+  }
+
+  select(rings: RingMemory, symbolId: number): void {
+    const ring = this.ring.select(rings, symbolId);
+    this.firstNew = ring.field(FIRST_NEW);
+    this.priceScale = ring.field(PRICE_SCALE) | 0;
+    this.clockUs = Number.POSITIVE_INFINITY;
+  }
+
+  /** Moves to a tick at `clockUs` that has `newTrades` of its frame up to it, and returns the span. Forward is quick. */
+  moveTo(newTrades: number, clockUs: number): number {
+    const { trades, baseColumn } = this.window;
+    const end = this.firstNew + newTrades;
+    if (trades === 0 && (newTrades < this.newTrades || clockUs < this.clockUs))
+      this.firstTrade = baseColumn < 0 ? this.ring.field(OLDEST) : this.firstNew;
+    this.newTrades = newTrades;
+    this.clockUs = clockUs;
+    this.span = trades > 0 ? Math.min(trades, end) : this.spanAt(clockUs);
+    if (trades === 0) this.firstTrade = Math.max(this.firstTrade, end - this.span);
+    return this.span;
+  }
+
+  /** What the span of a window that is bounded by time will be at a later clock, if no trade comes. */
+  spanAt(clockUs: number): number {
+    const { ring, window } = this;
+    const startUs = window.startUs(clockUs);
+    const end = this.firstNew + this.newTrades;
+    const holdsBase = window.baseColumn >= 0 && ring.holdsBase(window.baseColumn, startUs);
+    return (
+      end -
+      (holdsBase ? ring.field(FIRST_BASE + window.baseColumn) : ring.firstTradeFrom(startUs, this.firstTrade, end))
+    );
+  }
+
+  get lastTradeUs(): number {
+    const end = this.firstNew + this.newTrades;
+    return end === 0 ? Number.NEGATIVE_INFINITY : this.ring.timeUs(this.ring.slotOf(end - 1));
+  }
+
+  /** The row of an ask at the tick that it has moved to. A trade's ask is zero. */
+  calculate(ask: number): void {
+    const { ring, priceScale } = this;
+    this.ask = ask;
+    this.vwap = this.gapBps = this.factor = 0;
+    this.secondFactor = 1;
+    this.branch = NO_ROW;
+    if (this.span < this.minTrades) return;
+    if (!ring.hasBigTotals && !this.alwaysBig) {
+      const before = this.slotBefore();
+      const after = ring.slotOf(this.firstNew + this.newTrades);
+      const notional = ring.total(after, NOTIONAL) - ring.total(before, NOTIONAL);
+      const volume = ring.total(after, VOLUME) - ring.total(before, VOLUME);
+      const atAsk = toUnits(ask, priceScale) * volume;
+      if (atAsk <= Number.MAX_SAFE_INTEGER) {
+        this.applyFormula(notional, notional - atAsk, volume * POWERS_OF_TEN[priceScale]);
+        return;
+      }
+    }
+    const { notional, volume } = this.exactSums();
+    const excess = notional - toBigUnits(ask, priceScale) * volume;
+    this.applyFormula(Number(notional), Number(excess), Number(volume) * POWERS_OF_TEN[priceScale]);
+  }
+
+  /** Infinite on overflow; the cross-check caps and flags it. */
+  indexOf(askSize: number): number {
+    return askSize * this.factor * this.secondFactor;
+  }
+
+  /** Whether the row's true gap is at least this. Cent prices put it exactly on a round threshold all the time. */
+  reachesGap(leastBps: number): boolean {
+    if (Math.abs(this.gapBps - leastBps) > CLOSE_CALL * leastBps) return this.gapBps > leastBps;
+    const { notional, volume, priceScale } = this.exactSums();
+    const atAsk = toBigUnits(this.ask, priceScale) * volume;
+    return (notional - atAsk) * 10n ** BigInt(4 + MAX_PLACES) >= toBigUnits(leastBps, MAX_PLACES) * atAsk;
+  }
+
+  exactSums(): ExactSums {
+    const { ring } = this;
+    const [before, after] = [this.slotBefore(), ring.slotOf(this.firstNew + this.newTrades)];
+    return {
+      notional: ring.bigTotal(after, NOTIONAL) - ring.bigTotal(before, NOTIONAL),
+      volume: ring.bigTotal(after, VOLUME) - ring.bigTotal(before, VOLUME),
+      priceScale: this.priceScale,
+      sizeScale: ring.field(SIZE_SCALE),
+      trades: this.span,
+    };
+  }
+
+  private slotBefore(): number {
+    const { ring, span, newTrades } = this;
+    const { baseColumn } = this.window;
+    return baseColumn >= 0 && span > newTrades
+      ? ring.baseSlot(baseColumn)
+      : ring.slotOf(this.firstNew + newTrades - span);
+  }
+
+  /** `excess` is the integer sum(price * size) - ask * sum(size), so its sign is the exact branch. */
+  private applyFormula(notional: number, excess: number, divisor: number): void {
+    const { ask } = this;
+    this.vwap = excess === 0 ? ask : notional / divisor;
+    this.branch = ask === 0 ? TRADE_ROW : excess > 0 ? BRANCH_EXP : BRANCH_ZERO;
+    if (ask === 0) return;
+    const gap = excess / divisor;
+    this.gapBps = (10_000 * gap) / ask;
+    if (excess <= 0) return;
+    const exponent = this.isPercent ? (100 * gap) / ask : gap;
+    // The exponential alone may overflow where the whole product does not.
+    if (exponent > LARGEST_SAFE_EXPONENT) this.factor = this.secondFactor = Math.exp(exponent / 2);
+    else this.factor = Math.exp(exponent);
+  }
+}

@@ -1,0 +1,81 @@
+import { readJournal, type TornTail } from '../journal/journal-reader.js';
+import type { JournalBatch } from '../journal/record.js';
+import { TickBuilder } from '../market/tick-builder.js';
+import type { SkipReason, TickBatch } from '../market/ticks.js';
+import { UTC } from '../market/zone.js';
+import { InputError } from '../support/errors.js';
+import { makeFilters } from './layouts/dialect.js';
+import type { Reading } from './reading.js';
+
+/** A live batch may hold one tick, and each batch costs a round trip to the device. */
+const JOINED_TICKS = 32_768;
+
+/** A journal as the input of a backtest. */
+export async function* readJournalInput(folder: string, reading: Reading): AsyncGenerator<TickBatch> {
+  const { options, symbols, onRead } = reading;
+  if (options.quoteExchange ?? options.quoteSizeMultiplier ?? options.excludeConditions) {
+    throw new InputError(
+      'A journal holds ticks as the engine saw them, so the options on conditions and quotes cannot apply.',
+    );
+  }
+  const onTornTail = ({ path, tornBytes }: TornTail): void =>
+    reading.onNotice(`${path} ends in ${tornBytes} bytes of an unfinished record, which are left out.`);
+  let announced = false;
+  for await (const batch of joinBatches(readJournal(folder, { symbols, onRead, onTornTail }), reading)) {
+    if (!announced)
+      reading.onSource({ file: folder, layout: 'journal', zone: batch.zone ?? UTC, quotesPerExchange: false });
+    announced = true;
+    yield batch;
+  }
+}
+
+/**
+ * Joins small batches, but not across a gap, the end of a warm-up or a position in `cuts`, and keeps the symbols that
+ * the options ask for. Each has the position of its last record.
+ */
+export async function* joinBatches(
+  batches: AsyncIterable<JournalBatch>,
+  { options, symbols }: Pick<Reading, 'options' | 'symbols'>,
+  cuts: readonly number[] = [],
+): AsyncGenerator<JournalBatch> {
+  let position = 0;
+  const { symbols: names } = makeFilters(options);
+  const wanted = names && new Set(names);
+  let joined: { builder: TickBuilder; first: TickBatch } | undefined;
+  const take = (): JournalBatch[] =>
+    joined
+      ? [
+          {
+            ...joined.builder.take(),
+            gaps: joined.first.gaps,
+            missed: joined.first.missed,
+            warmUp: joined.first.warmUp,
+            timesChecked: true,
+            position,
+          },
+        ]
+      : [];
+
+  for await (const batch of batches) {
+    if (
+      !joined ||
+      cuts.some((cut) => position <= cut && cut < batch.position) ||
+      batch.gaps?.length ||
+      batch.missed?.length ||
+      batch.warmUp !== joined.first.warmUp ||
+      joined.builder.length >= JOINED_TICKS
+    ) {
+      yield* take();
+      const builder = joined?.builder ?? new TickBuilder(batch.zone, symbols);
+      joined = { builder, first: batch };
+    }
+    const { builder } = joined;
+    position = batch.position;
+    for (const [reason, count] of Object.entries(batch.skipped)) builder.skip(reason as SkipReason, count);
+    for (let tick = 0; tick < batch.length; tick++) {
+      if (wanted?.has(batch.symbols[batch.symbolId[tick]]) === false) builder.skip('other-symbol');
+      else builder.addFrom(batch, tick, batch.symbolId[tick]);
+    }
+  }
+  yield* take();
+}

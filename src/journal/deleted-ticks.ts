@@ -1,0 +1,30 @@
+import type { MissedSpan, TickBatch } from '../market/ticks.js';
+import { US_PER_MINUTE } from '../market/time.js';
+import type { JournalBatch } from './record.js';
+
+/** A window is partial once it spans over a minute that was missed, and one deleted trade is enough to make it wrong. */
+const MARGIN_US = US_PER_MINUTE + 1;
+
+/** The latest time that a batch speaks of, or `latestUs` if that is later. */
+export function latestTimeUs({ length, timeUs, missed = [] }: TickBatch, latestUs = Number.NEGATIVE_INFINITY): number {
+  let latest = missed.reduce((most, { toUs }) => Math.max(most, toUs), latestUs);
+  for (let tick = 0; tick < length; tick++) if (timeUs[tick] > latest) latest = timeUs[tick];
+  return latest;
+}
+
+/** For the first batch that is left of a journal or a stream: the span of all before it, if the batch has any time. */
+export function deletedSpan(batch: TickBatch & Pick<JournalBatch, 'earlierUs'>): MissedSpan | undefined {
+  // Format 1 does not say how far the earlier batches went, so the first ticks that are left must do.
+  const toUs = batch.earlierUs === undefined ? latestTimeUs(batch) : batch.earlierUs + MARGIN_US;
+  return Number.isFinite(toUs) ? { toUs } : undefined;
+}
+
+/** Begins a journal that has lost its first segments with a missed span, which covers all their ticks and spans. */
+export async function* afterDeletedTicks(batches: AsyncIterable<JournalBatch>): AsyncGenerator<JournalBatch> {
+  let isTold = false;
+  for await (const batch of batches) {
+    const span: MissedSpan | undefined = isTold ? undefined : deletedSpan(batch);
+    isTold ||= span !== undefined;
+    yield span ? { ...batch, missed: [span, ...(batch.missed ?? [])] } : batch;
+  }
+}

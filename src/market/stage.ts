@@ -1,0 +1,51 @@
+import { withRoom } from '../support/arrays.js';
+
+/** What it saves between two frames is plain data, and a new one of its kind that loads it goes on as it would have. */
+export interface Stateful<Saved = unknown> {
+  save(): Saved;
+  load(saved: Saved): void;
+}
+
+/** A step of the pipeline that remembers something. */
+export interface Stage<Saved = unknown> extends Stateful<Saved> {
+  /** Made from the stage's definition: stages with equal keys can take each other's state. */
+  readonly key: string;
+}
+
+/** A stage whose state is that of its parts. */
+export function stageOf(definition: readonly unknown[], parts: readonly Stateful[]): Stage<unknown[]> {
+  return {
+    key: JSON.stringify(definition),
+    save: () => parts.map((part) => part.save()),
+    load(saved) {
+      for (const [at, part] of parts.entries()) part.load(saved[at]);
+    },
+  };
+}
+
+/** The same few numbers for each symbol, end to end in the order of their ids. */
+export class SymbolState {
+  values: Float64Array = new Float64Array(0);
+  symbolCount = 0;
+  readonly width: number;
+
+  constructor(private readonly initial: readonly number[]) {
+    this.width = initial.length;
+  }
+
+  /** Starts the symbols that are new. */
+  reserve(symbolCount: number): void {
+    this.values = withRoom(this.values, symbolCount * this.width);
+    for (; this.symbolCount < symbolCount; this.symbolCount++)
+      this.values.set(this.initial, this.symbolCount * this.width);
+  }
+
+  save(): Float64Array {
+    return this.values.slice(0, this.symbolCount * this.width);
+  }
+
+  load(saved: Float64Array): void {
+    this.values = saved.slice();
+    this.symbolCount = saved.length / this.width || 0;
+  }
+}

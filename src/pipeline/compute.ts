@@ -1,0 +1,66 @@
+import {
+  concat,
+  defer,
+  finalize,
+  ignoreElements,
+  lastValueFrom,
+  merge,
+  type Observable,
+  type OperatorFunction,
+} from 'rxjs';
+import type { EngineInfo } from '../market/rows.js';
+import type { TickBatch } from '../market/ticks.js';
+import { returnBuffers } from '../support/spare-buffers.js';
+import type { Markouts } from '../trading/markouts.js';
+import { pacedMap } from './paced-map.js';
+import { Pipeline } from './pipeline.js';
+import type { Plan } from './plan.js';
+import type { Results, Sink } from './results.js';
+
+export interface Listeners {
+  /** Called when the engine is ready, which may be before the first tick. */
+  readonly onReady?: (info: EngineInfo) => void;
+}
+
+/** A plan as an operator. Each subscription has a pipeline of its own. */
+export function compute(
+  plan: Plan,
+  { onReady }: Listeners,
+  onEnd?: (stillOpen: Markouts | undefined) => void,
+): OperatorFunction<TickBatch, Results> {
+  return (ticks) =>
+    defer(() => {
+      // The device starts up while the source does.
+      const opening = Pipeline.open(plan);
+      const ready = defer(() => opening.then(({ info }) => onReady?.(info))).pipe(ignoreElements());
+      const results = ticks.pipe(pacedMap(async (batch) => (await opening).process(batch)));
+      const end = defer(() => opening.then((pipeline) => pipeline.finish()).then(onEnd)).pipe(ignoreElements());
+      return concat(merge(ready, results), end).pipe(
+        finalize(() => opening.then((pipeline) => pipeline.close()).catch(() => {})),
+      );
+    });
+}
+
+/** Runs ticks to their end. Those that came from a user's program may still be in use there, and are not ours to use again. */
+export async function runToSinks(
+  ticks: Observable<TickBatch>,
+  plan: Plan,
+  sinks: readonly Sink[],
+  { ownsTicks, ...listeners }: Listeners & { readonly ownsTicks: boolean },
+): Promise<void> {
+  let stillOpen: Markouts | undefined;
+  const giveMarkouts = async (markouts: Markouts | undefined): Promise<void> => {
+    for (const sink of markouts ? sinks : []) await sink.addMarkouts?.(markouts as Markouts);
+  };
+  const give = async (batch: Results): Promise<void> => {
+    for (const sink of sinks) await sink.add?.(batch);
+    await giveMarkouts(batch.markouts);
+    const ofWindows = batch.windows.slice(0, 1).flatMap(({ vwap, flag }) => [vwap, flag]);
+    returnBuffers([batch.timeUs, ...ofWindows, ...(ownsTicks ? [batch.ticks.timeUs] : [])]);
+  };
+  const computed = compute(plan, listeners, (markouts) => {
+    stillOpen = markouts;
+  });
+  await lastValueFrom(ticks.pipe(computed, pacedMap(give)), { defaultValue: undefined });
+  await giveMarkouts(stillOpen);
+}

@@ -1,0 +1,64 @@
+import type { Evaluation } from '../engine/engine.js';
+import { FINDING, TRACE } from '../engine/kernel-records.js';
+import { rowsOfTicks } from '../engine/row-columns.js';
+import type { RowBatch } from '../market/rows.js';
+import { SIGNAL, type Signal } from '../market/signal.js';
+import { recordType } from '../support/records.js';
+import type { Markouts } from '../trading/markouts.js';
+import type { Plan } from './plan.js';
+
+/** One of a symbol's offers, with the VWAP of the first window. */
+export const TRACE_POINT = recordType('TracePoint', { doubles: ['symbolId', 'timeUs', 'ask', 'vwap'] });
+
+/** What one batch came to. It has no rows and no signals, and none of these, unless the plan needs them. */
+export interface Results extends RowBatch {
+  /** The signals, in the order in which positions number them. */
+  readonly numbered?: readonly Signal[];
+  /** The same as `SIGNAL` records. */
+  readonly levels?: Float64Array;
+  readonly timelyRangeUs?: readonly [first: number, last: number];
+  readonly markouts?: Markouts;
+  /** `TRACE_POINT` records, each symbol's in order. */
+  readonly traces?: Float64Array;
+}
+
+/** Takes a run's results in order. A batch's arrays are used again once all sinks have resolved. */
+export interface Sink {
+  add?(batch: Results): unknown;
+  /** After the batch that closed them, and once more at the end. */
+  addMarkouts?(markouts: Markouts): unknown;
+}
+
+export function signalObjects(plan: Plan, { job, rows }: Evaluation, signals: Float64Array): Signal[] {
+  return Array.from({ length: signals.length / SIGNAL.DOUBLES }, (_, index) => {
+    const at = index * SIGNAL.DOUBLES;
+    const tick = signals[at + SIGNAL.tick];
+    return {
+      rule: plan.bargainRules[signals[at + SIGNAL.rule]].name,
+      window: plan.windows[signals[at + SIGNAL.window]].label,
+      row: rows ? rowsOfTicks(job)[tick] : -1,
+      tick,
+      clockUs: job.frame.clockUs[tick],
+      repeat: signals[at + SIGNAL.repeat],
+      vwap: signals[at + SIGNAL.vwap],
+      gapBps: signals[at + SIGNAL.gapBps],
+      bargainIndex: signals[at + SIGNAL.index],
+      isAlert: signals[at + SIGNAL.isAlert] === 1,
+    };
+  });
+}
+
+export function tracePoints({ job: { frame }, found: { findings, order } }: Evaluation): Float64Array {
+  const points = new Float64Array(order.length * TRACE_POINT.DOUBLES);
+  let at = 0;
+  for (const finding of order) {
+    if (findings.words[finding * FINDING.WORDS + FINDING.kind] !== TRACE) continue;
+    const tick = findings.words[finding * FINDING.WORDS + FINDING.tick];
+    points[at + TRACE_POINT.symbolId] = frame.ticks.symbolId[tick];
+    points[at + TRACE_POINT.timeUs] = frame.ticks.timeUs[tick];
+    points[at + TRACE_POINT.ask] = frame.ticks.price[tick];
+    points[at + TRACE_POINT.vwap] = findings.doubles[finding * FINDING.DOUBLES + FINDING.vwap];
+    at += TRACE_POINT.DOUBLES;
+  }
+  return points.subarray(0, at);
+}

@@ -1,0 +1,180 @@
+import type { Engine, Evaluation } from '../engine/engine.js';
+import { EPISODES, type Found, isOfWatcher, SUM_FIELDS } from '../engine/found.js';
+import type { WalkPlan } from '../engine/job.js';
+import { DETAIL_SHIFT, FINDING, HELD_BACK, KIND_MASK } from '../engine/kernel-records.js';
+import { BRANCH_EXP } from '../market/rows.js';
+import { SIGNAL } from '../market/signal.js';
+import { type Stage, SymbolState } from '../market/stage.js';
+import { withRoom } from '../support/arrays.js';
+import type { HoursNotice } from './hours-notice.js';
+import type { Rule } from './rules.js';
+
+export interface SignalPlan extends WalkPlan {
+  /** Those that `watchedRules` stand for. */
+  readonly bargainRules: readonly Rule[];
+  /** The positions of the windows whose signals the CPU confirms. In all but a sweep, that is every one. */
+  readonly confirmedWindows: readonly number[];
+}
+
+// A watcher's state: the episode of its last signal, that signal's level and clock, and how many before had that clock.
+const [EPISODE, LEVEL, LAST_US, REPEAT, WATCHER_FIELDS] = [0, 1, 2, 3, 4];
+
+/**
+ * Turns a walk's findings into signals. A walk starts each piece knowing nothing, so this drops the findings of
+ * episodes that had their signal before. The CPU confirms the rest, and all windows of a rule share its cooldown.
+ */
+export class SignalFinder implements Stage<Float64Array> {
+  readonly key: string;
+  /** For each symbol: each window's count of episodes, each rule's last alert, and each watcher's fields. */
+  private readonly state: SymbolState;
+  private readonly stateBefore: Float64Array;
+  private readonly firstRule: number;
+  private readonly firstWatcher: number;
+  private readonly isConfirmed: readonly boolean[];
+  private signals = new Float64Array(0);
+  private length = 0;
+  /** A signal failed its rule, and no divergence of its row explains that. */
+  private hasFalseSignal = false;
+
+  constructor(
+    private readonly plan: SignalPlan,
+    private readonly hoursNotice: HoursNotice,
+  ) {
+    const { windows, watchers, bargainRules, watchedRules } = plan;
+    const rules = bargainRules.map((rule, at) => ({
+      ...rule,
+      ...watchedRules[at],
+      symbols: [...(rule.symbols ?? '*')],
+      to: undefined,
+    }));
+    this.key = JSON.stringify(['signals', windows, rules]);
+    [this.firstRule, this.firstWatcher] = [windows.length, windows.length + bargainRules.length];
+    this.state = new SymbolState([
+      ...windows.map(() => 0),
+      ...bargainRules.map(() => Number.NEGATIVE_INFINITY),
+      ...watchers.flatMap(() => [0, 0, Number.NaN, 0]),
+    ]);
+    this.stateBefore = new Float64Array(this.state.width);
+    this.isConfirmed = windows.map((_, window) => plan.confirmedWindows.includes(window));
+  }
+
+  /** A `SIGNAL` for each, with each run's together and in order. They are valid until the next frame. */
+  async process(engine: Engine, evaluation: Evaluation): Promise<Float64Array> {
+    const { job, found, check } = evaluation;
+    this.state.reserve(job.frame.ticks.symbols.length);
+    this.signals = withRoom(this.signals, found.order.length * SIGNAL.DOUBLES);
+    this.length = 0;
+    if (this.plan.watchers.length === 0) return this.signals.subarray(0, 0);
+    for (let run = 0; run < job.frame.symbolIds.length; run++)
+      if (check.disputed.size === 0 || !check.disputed.has(run)) this.tryRun(evaluation, run);
+    if (this.hasFalseSignal && this.plan.kernel === 'exact') engine.walkers.distrust('the CPU refutes a signal');
+    if (check.disputed.size > 0) {
+      const runs = Uint32Array.from(check.disputed).sort();
+      const own = await engine.walkAgain(evaluation, runs);
+      this.signals = withRoom(this.signals, this.length + own.order.length * SIGNAL.DOUBLES);
+      for (const run of runs) this.takeRun(evaluation, own, run);
+    }
+    return this.signals.subarray(0, this.length);
+  }
+
+  save(): Float64Array {
+    return this.state.save();
+  }
+
+  load(saved: Float64Array): void {
+    this.state.load(saved);
+  }
+
+  /** If the CPU disputes any of its signals, this leaves no trace of the run. */
+  private tryRun(evaluation: Evaluation, run: number): void {
+    const { found, check, job } = evaluation;
+    const { values, width } = this.state;
+    const { length, stateBefore } = this;
+    const { checked } = check;
+    const at = job.frame.symbolIds[run] * width;
+    if (found.starts[run] < found.starts[run + 1])
+      for (let field = 0; field < width; field++) stateBefore[field] = values[at + field];
+    this.takeRun(evaluation, found, run);
+    if (check.disputed.size === 0 || !check.disputed.has(run)) return;
+    values.set(stateBefore, at);
+    this.length = length;
+    check.checked = checked;
+  }
+
+  private takeRun(evaluation: Evaluation, found: Found, run: number): void {
+    const { watchers, windows, bargainRules } = this.plan;
+    const { values, width } = this.state;
+    const { words } = found.findings;
+    const symbol = evaluation.job.frame.symbolIds[run] * width;
+    for (let position = found.starts[run]; position < found.starts[run + 1]; position++) {
+      const finding = found.order[position];
+      const kind = words[finding * FINDING.WORDS + FINDING.kind];
+      if (!isOfWatcher(kind)) continue;
+      const id = words[finding * FINDING.WORDS + FINDING.subject];
+      const { rule, window } = watchers[id];
+      const at = symbol + this.firstWatcher + id * WATCHER_FIELDS;
+      const episode = values[symbol + window] + words[finding * FINDING.WORDS + FINDING.episode];
+      const levelBefore = values[at + EPISODE] === episode ? values[at + LEVEL] | 0 : 0;
+      if (kind >> DETAIL_SHIFT <= levelBefore) continue;
+      if ((kind & KIND_MASK) === HELD_BACK)
+        this.hoursNotice.tell(bargainRules[rule].name, evaluation.job.schedule.hours[rule]);
+      else {
+        values[at + EPISODE] = episode;
+        values[at + LEVEL] = kind >> DETAIL_SHIFT;
+        this.addSignal(evaluation, found, finding, run, levelBefore);
+      }
+    }
+    for (let window = 0; window < windows.length; window++)
+      values[symbol + window] += found.sums[(run * windows.length + window) * SUM_FIELDS + EPISODES];
+  }
+
+  private addSignal(
+    { job: { frame }, check }: Evaluation,
+    found: Found,
+    finding: number,
+    run: number,
+    levelBefore: number,
+  ): void {
+    const { signals, length: to } = this;
+    const { values, width } = this.state;
+    const { words, doubles } = found.findings;
+    const tick = words[finding * FINDING.WORDS + FINDING.tick];
+    const id = words[finding * FINDING.WORDS + FINDING.subject];
+    const level = words[finding * FINDING.WORDS + FINDING.kind] >> DETAIL_SHIFT;
+    const { rule, window } = this.plan.watchers[id];
+    const symbol = frame.symbolIds[run] * width;
+    const at = symbol + this.firstWatcher + id * WATCHER_FIELDS;
+    const clockUs = frame.clockUs[tick];
+    values[at + REPEAT] = clockUs === values[at + LAST_US] ? values[at + REPEAT] + 1 : 0;
+    values[at + LAST_US] = clockUs;
+    const isAlert = clockUs - values[symbol + this.firstRule + rule] >= this.plan.bargainRules[rule].cooldownUs;
+    if (isAlert) values[symbol + this.firstRule + rule] = clockUs;
+
+    signals[to + SIGNAL.run] = run;
+    signals[to + SIGNAL.place] = words[finding * FINDING.WORDS + FINDING.place];
+    signals[to + SIGNAL.tick] = tick;
+    signals[to + SIGNAL.rule] = rule;
+    signals[to + SIGNAL.window] = window;
+    signals[to + SIGNAL.levelBefore] = levelBefore;
+    signals[to + SIGNAL.level] = level;
+    signals[to + SIGNAL.repeat] = values[at + REPEAT];
+    signals[to + SIGNAL.isAlert] = +isAlert;
+    this.length += SIGNAL.DOUBLES;
+    if (!this.isConfirmed[window]) {
+      signals[to + SIGNAL.vwap] = doubles[finding * FINDING.DOUBLES + FINDING.vwap];
+      signals[to + SIGNAL.gapBps] = doubles[finding * FINDING.DOUBLES + FINDING.gapBps];
+      signals[to + SIGNAL.index] = doubles[finding * FINDING.DOUBLES + FINDING.index];
+      return;
+    }
+    const row = check.confirm(found, finding, run, window);
+    const step = this.plan.watchedRules[rule].steps[level - 1];
+    const index = row.indexOf(frame.ticks.size[tick]);
+    if (row.branch !== BRANCH_EXP || index < step.index || !row.reachesGap(step.gapBps)) {
+      this.hasFalseSignal ||= !check.disputed.has(run);
+      check.disputed.add(run);
+    }
+    signals[to + SIGNAL.vwap] = row.vwap;
+    signals[to + SIGNAL.gapBps] = row.gapBps;
+    signals[to + SIGNAL.index] = Math.min(index, Number.MAX_VALUE);
+  }
+}

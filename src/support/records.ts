@@ -1,0 +1,47 @@
+/** One stretch of memory, seen as doubles and as 32-bit words. */
+export interface Records {
+  readonly doubles: Float64Array;
+  readonly words: Uint32Array;
+}
+
+export function recordsIn(
+  buffer: ArrayBufferLike,
+  byteOffset = 0,
+  doubleCount = (buffer.byteLength - byteOffset) / 8,
+): Records {
+  return {
+    doubles: new Float64Array(buffer, byteOffset, doubleCount),
+    words: new Uint32Array(buffer, byteOffset, 2 * doubleCount),
+  };
+}
+
+export const newRecords = (doubleCount: number): Records => recordsIn(new ArrayBuffer(8 * doubleCount));
+
+/** `records` if they have `doubleCount` doubles; otherwise longer ones with the same contents. */
+export function recordsWithRoom(records: Records, doubleCount: number): Records {
+  if (records.doubles.length >= doubleCount) return records;
+  const longer = newRecords(Math.max(doubleCount, 2 * records.doubles.length));
+  longer.words.set(records.words);
+  return longer;
+}
+
+/** A record's length in doubles and in words, its C declaration, and each field's position among those of its kind. */
+export type RecordType<Field extends string> = Readonly<Record<Field | 'DOUBLES' | 'WORDS', number>> & {
+  readonly declaration: string;
+};
+
+/** A record that JavaScript and kernels share. In C a double is its `Bits`, since a device may lack 64-bit floats. */
+export function recordType<const Double extends string = never, const Word extends string = never>(
+  name: string,
+  { doubles = [], words = [] }: { readonly doubles?: readonly Double[]; readonly words?: readonly Word[] },
+): RecordType<Double | Word> {
+  const length = doubles.length + Math.ceil(words.length / 2);
+  const fields = [...doubles.map((field) => `  ulong ${field};\n`), ...words.map((field) => `  uint ${field};\n`)];
+  return Object.fromEntries([
+    ...doubles.map((field, at) => [field, at]),
+    ...words.map((field, at) => [field, 2 * doubles.length + at]),
+    ['DOUBLES', length],
+    ['WORDS', 2 * length],
+    ['declaration', `typedef struct __attribute__((aligned(8))) {\n${fields.join('')}} ${name};\n`],
+  ]);
+}

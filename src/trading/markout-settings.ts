@@ -1,0 +1,57 @@
+import { STRATUM_US } from '../engine/kernel-records.js';
+import { parseDurationUs, US_PER_DAY } from '../market/time.js';
+import { InputError } from '../support/errors.js';
+
+/** Each option is the command-line flag of the same name. */
+export interface MarkoutOptions {
+  /** By default `1s`, `30s` and `5m`. */
+  readonly horizons?: readonly string[];
+  /** From a signal to the purchase. By default `50ms`. */
+  readonly latency?: string;
+  readonly costBps?: number;
+  /** Of the bid at which a position is sold. By default `60s`. */
+  readonly maxQuoteAge?: string;
+}
+
+export interface Horizon {
+  /** As the user typed it. */
+  readonly label: string;
+  readonly lengthUs: number;
+}
+
+export interface MarkoutSettings {
+  readonly horizons: readonly Horizon[];
+  readonly latencyUs: number;
+  readonly costBps: number;
+  readonly maxQuoteAgeUs: number;
+}
+
+export const MAX_HORIZONS = 16;
+
+/** Why a signal has no markout at a horizon. Where several hold, the first counts. */
+export const LEFT_OUT_REASONS = ['bids-end', 'session-start', 'venue-gap', 'no-entry', 'stale-bid'] as const;
+export type LeftOutReason = (typeof LEFT_OUT_REASONS)[number];
+
+export const STRATA_PER_SYMBOL = US_PER_DAY / STRATUM_US;
+
+/** A symbol and a half hour of the day. A signal's baseline is that of its stratum. */
+export function stratumOf(symbolId: number, timeUs: number): number {
+  const halfHours = Math.floor(timeUs / STRATUM_US);
+  return symbolId * STRATA_PER_SYMBOL + halfHours - Math.floor(halfHours / STRATA_PER_SYMBOL) * STRATA_PER_SYMBOL;
+}
+
+export function resolveMarkouts(options: MarkoutOptions): MarkoutSettings {
+  const { costBps = 0, latency = '50ms', maxQuoteAge = '60s' } = options;
+  const labels = [...new Set(options.horizons ?? ['1s', '30s', '5m'])];
+  const horizons = labels.map((label) => ({ label, lengthUs: parseDurationUs(label, '--horizon') }));
+  const latencyUs = parseDurationUs(latency, '--latency');
+  if (horizons.length < 1 || horizons.length > MAX_HORIZONS)
+    throw new InputError(`Give 1 to ${MAX_HORIZONS} horizons, not ${horizons.length}.`);
+  const tooShort = horizons.find(({ lengthUs }) => lengthUs < latencyUs || lengthUs === 0);
+  if (tooShort)
+    throw new InputError(
+      `The horizon ${tooShort.label} would sell before --latency ${latency} has bought; give a longer --horizon.`,
+    );
+  if (!(Math.abs(costBps) <= 10_000)) throw new InputError(`--cost-bps must be from -10000 to 10000, not ${costBps}.`);
+  return { horizons, latencyUs, costBps, maxQuoteAgeUs: parseDurationUs(maxQuoteAge, '--max-quote-age') };
+}
