@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { inTurns, median, verdict, withSpread } from './timing.mjs';
 
-export const MAIN = join(import.meta.dirname, '../dist/cli/main.js');
+export const MAIN = join(import.meta.dirname, '../bundle/cli/main.js');
 export const NINE_WINDOWS = [4, 8, 16, 32, 64, 128, 256, 512, 1024];
 const DATA = join(import.meta.dirname, 'data');
 const RELEASE_COMMIT = '36e6b19';

@@ -1,4 +1,4 @@
-// Compiles the source into dist/, and puts the dashboard's page beside its scripts.
+// Compiles the source into dist/, puts the dashboard's page beside its scripts, and bundles the command.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -23,4 +23,5 @@ try {
   process.exit(1);
 }
 cpSync('src/dashboard', 'dist/dashboard', { recursive: true, filter: (path) => !/\.(?:ts|json)$/.test(path) });
-chmodSync('dist/cli/main.js', 0o755);
+await import('./bundle.mjs');
+chmodSync('bundle/cli/main.js', 0o755);

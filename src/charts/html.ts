@@ -1,4 +1,4 @@
-import type { Grid } from './text-table.js';
+import type { TextTable } from './text-table.js';
 
 /** Markup that is safe as it stands. Only `html` makes it. */
 export class Html {
@@ -20,7 +20,7 @@ export function html(strings: TemplateStringsArray, ...parts: Fragment[]): Html 
   return new Html(strings.reduce((text, next, index) => text + render(parts[index - 1]) + next));
 }
 
-export function htmlTable({ headers, rows, wordColumns = 1 }: Grid): Html {
+export function htmlTable({ headers, rows, wordColumns = 1 }: TextTable): Html {
   const align = (column: number): string => (column < wordColumns ? 'word' : 'number');
   const head = headers.map((header, column) => html`<th class="${align(column)}" scope="col">${header}</th>`);
   const body = rows.map(

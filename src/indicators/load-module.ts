@@ -17,7 +17,7 @@ export async function loadModule(path: string): Promise<Indicator> {
   const text = await readFile(path, 'utf8').catch((error) => {
     throw new InputError(`Cannot read the indicator ${path}: ${reasonOf(error)}.`);
   });
-  if (!hasHooks) register('./module-hooks.js', import.meta.url);
+  if (!hasHooks) register('../indicators/module-hooks.js', import.meta.url);
   hasHooks = true;
   const isModule = path.endsWith('.js') && /^\s*export\b/m.test(text);
   const loaded = await import(`${pathToFileURL(path).href}${isModule ? AS_MODULE : ''}`).catch((error) => {

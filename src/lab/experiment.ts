@@ -1,6 +1,6 @@
 import type { Html } from '../charts/html.js';
 import type { Point } from '../charts/line-chart.js';
-import type { Grid } from '../charts/text-table.js';
+import type { TextTable } from '../charts/text-table.js';
 import type { BuildOptions, Context, Device, Program } from '../opencl/index.js';
 import { InputError } from '../support/errors.js';
 
@@ -16,7 +16,7 @@ export interface Outcome {
   /** What was run, timed and verified. */
   readonly method: string;
   readonly measurements: readonly object[];
-  readonly table: Grid;
+  readonly table: TextTable;
   /** By a name that is fit for a file. */
   readonly charts: Readonly<Record<string, Html>>;
   /** What the figures show, as sentences. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ROOT } from './files.js';
 
-export const MAIN = join(ROOT, 'dist/cli/main.js');
+export const MAIN = join(ROOT, 'bundle/cli/main.js');
 
 /** Starts a program, and kills it when the test ends. */
 export function startProgram(program, args, { env = {}, cwd = ROOT } = {}) {

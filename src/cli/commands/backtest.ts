@@ -1,5 +1,7 @@
+import { type BacktestOutputs, backtestToFiles, outputPaths } from '../backtest-outputs.js';
+import { explainNoRows } from '../../backtest/summary.js';
+import { summaryText } from '../../backtest/summary-text.js';
 import type { Command } from 'commander';
-import type { BacktestOutputs } from '../backtest-outputs.js';
 import {
   addConditionFlags,
   addEngineFlags,
@@ -52,9 +54,6 @@ export function defineBacktest(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { backtestToFiles, outputPaths } = await import('../backtest-outputs.js');
-  const { explainNoRows } = await import('../../backtest/summary.js');
-  const { summaryText } = await import('../../backtest/summary-text.js');
   const options = {
     ...readOptions(flags),
     ...engineOptions(flags),

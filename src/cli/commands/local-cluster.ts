@@ -1,5 +1,4 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
 import { DEFAULT_PARTITION_COUNT, MAX_PARTITIONS } from '../../cluster/partitions.js';
 import { FEED_NAMES } from '../../feeds/venues/index.js';
@@ -58,7 +57,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
     ],
     gateway: passed('port'),
   };
-  const main = fileURLToPath(new URL('../main.js', import.meta.url));
+  const main = process.argv[1];
   const onLine = (member: string, line: string): void => console.error(`${member.padEnd(9)} ${printable(line)}`);
   await runUntilStopped(() => startLocalCluster({ ...flags, main, args, onLine }), {
     logFormat: 'text',
