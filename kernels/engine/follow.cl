@@ -81,7 +81,8 @@ INLINE void follow_piece(const Frame *frame, uint index, bool onlySums) {
       const long offers = progress.offers++;
       const bool isCrossed = !(kind & IS_OLD) & (book.ask < book.bid), isUsable = !(kind & IS_OLD) & !isCrossed;
       if (isUsable && is_baseline(&progress, tick->latestUs) && !onlySums && wants & WANTS_BASELINES)
-        add_finding(frame, (Finding){.place = place, .tick = tick->index, .piece = index, .kind = BASELINE});
+        add_finding(frame, (Finding){.place = place, .tick = tick->index, .piece = index, .kind = BASELINE,
+                                     .latestUs = from_whole(tick->latestUs)});
       if (onlySums) continue;
       tally.crossed += isCrossed;
       marks = isUsable * IS_USABLE;

@@ -1,11 +1,10 @@
-// The moving half of a stable counting sort. The host has numbered each tick within its symbol, in the pass that
-// lists the trades for its own totals.
+// The moving half of a stable counting sort. The host has given each tick its rank among its symbol's.
 
 #define COLUMN(type, name) ((global const type *)(columns + frame->launch.name))
+#define PLACE_OF(tick) (INPUT(uint, firstPlaces)[COLUMN(uint, symbolColumn)[tick]] + ranks[tick])
+#define PREFETCHED_TICKS 24
 
-INLINE uint place_of(const Frame *frame, uint2 runAndRank) { return INPUT(Run, runs)[runAndRank.x].start + runAndRank.y; }
-
-kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global const uint *numbering) {
+kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global const uint *ranks) {
   const Frame whole = THIS_FRAME, *frame = &whole;
   if (get_global_id(0) == 0) *COUNTERS = (Counters){0};
 
@@ -23,7 +22,8 @@ kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global co
       kind |= (latestUs < to_whole(INPUT(Bits, clocksUs)[index]) - OLD_QUOTE_US) * IS_OLD;
       latestUs = to_whole(INPUT(Bits, latestUs)[index]);
     }
-    global Tick *tick = SCRATCH(Tick, ticks) + place_of(frame, vload2(index, numbering));
+    PREFETCH(&SCRATCH(Tick, ticks)[PLACE_OF(min(index + PREFETCHED_TICKS, frame->launch.tickCount - 1))].index);
+    global Tick *tick = SCRATCH(Tick, ticks) + PLACE_OF(index);
     tick->latestUs = latestUs;
     tick->price = COLUMN(Bits, priceColumn)[index];
     tick->size = size;
@@ -35,19 +35,19 @@ kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global co
 }
 
 // `rows` has a column of bids, then for each window one of VWAPs, gaps and indexes, then for each one of branches.
-kernel void gather_rows(FRAME_PARAMETERS, global const uint *numbering, global Bits *rows) {
+kernel void gather_rows(FRAME_PARAMETERS, global const uchar *columns, global const uint *ranks, global Bits *rows) {
   const Frame whole = THIS_FRAME, *frame = &whole;
   const size_t rowCount = frame->launch.rowCount, tickCount = frame->launch.tickCount;
   global uchar *branches = (global uchar *)(rows + (1 + 3 * frame->launch.windowCount) * rowCount);
   for (uint window = 0; window < frame->launch.windowCount; window++) {
-    global Bits *columns = rows + (1 + 3 * window) * rowCount;
+    global Bits *own = rows + (1 + 3 * window) * rowCount;
     FOR_SHARE_OF(row, rowCount) {
-      const uint place = place_of(frame, vload2(INPUT(uint, rowTicks)[row], numbering));
+      const uint place = PLACE_OF(INPUT(uint, rowTicks)[row]);
       const Values values = SCRATCH(Values, values)[window * tickCount + place];
       if (window == 0) rows[row] = SCRATCH(Bits, bids)[place];
-      columns[row] = values.vwap;
-      columns[rowCount + row] = values.gapBps;
-      columns[2 * rowCount + row] = values.index;
+      own[row] = values.vwap;
+      own[rowCount + row] = values.gapBps;
+      own[2 * rowCount + row] = values.index;
       branches[window * rowCount + row] = SCRATCH(uchar, branches)[window * tickCount + place];
     }
   }

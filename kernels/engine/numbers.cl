@@ -21,6 +21,12 @@ typedef float8 real8;
 #define INLINE
 #endif
 
+#if defined(__SSE2__) || defined(__aarch64__)
+#define PREFETCH(at) __builtin_prefetch(at)
+#else
+#define PREFETCH(at)
+#endif
+
 // The bits of one of the host's doubles. Prices compare as their bits do, and zero means none.
 typedef ulong Bits;
 

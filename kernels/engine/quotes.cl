@@ -79,13 +79,33 @@ INLINE void advance_book(const Frame *frame, Book *book, uint start, uint end) {
     if (changes_book(ticks[first].kind)) take_quote(book, ticks + first);
 }
 
-// The first place from `start` up to `end` whose tick is later than `timeUs`. It is usually near the start.
-INLINE uint place_after(global const Tick *ticks, uint start, uint end, long timeUs) {
-  uint step = 4;
-  for (; start + step <= end && ticks[start + step - 1].latestUs <= timeUs; step *= 2) start += step;
-  for (step /= 2; step > 0; step /= 2)
-    start += step * ((start + step <= end) & (ticks[min(start + step, end) - 1].latestUs <= timeUs));
-  return start;
+#define SEARCH_TILE 16
+
+// For each query of some series, the first place of its run whose tick is later. It is left in the answer's bid. The
+// searches of a tile take their steps in turn and without a branch, so that they all wait for memory at once.
+INLINE void search_places(const Frame *frame, global const Series *series, uint end, global const Query *queries,
+                          global Answer *answers) {
+  global const Tick *ticks = SCRATCH(Tick, ticks);
+  for (uint first = series->first; first < end; first += SEARCH_TILE) {
+    const uint count = min(end - first, (uint)SEARCH_TILE);
+    uint places[SEARCH_TILE], lasts[SEARCH_TILE], longest = 0;
+    long timesUs[SEARCH_TILE];
+    for (uint at = 0; at < count; at++) {
+      series += first + at == series->end;
+      global const Run *run = INPUT(Run, runs) + series->run;
+      places[at] = run->start;
+      lasts[at] = min(queries[first + at].endPlace, run->end) - 1;
+      timesUs[at] = to_whole(queries[first + at].timeUs);
+      longest |= run->end - run->start;
+    }
+    for (uint step = 0x80000000u >> clz(longest); step > 0; step /= 2) {
+      for (uint at = 0; at < count; at++) {
+        const uint probe = places[at] + step - 1;
+        places[at] += step & -(uint)((probe <= lasts[at]) & (ticks[min(probe, lasts[at])].latestUs <= timesUs[at]));
+      }
+    }
+    for (uint at = 0; at < count; at++) answers[first + at].bid = places[at];
+  }
 }
 
 // `asked` has an Asking, its series and their queries. A series is of one symbol, in the order of time.
@@ -100,7 +120,9 @@ kernel void look_up_quotes(FRAME_PARAMETERS, global ulong *asked, global Quote *
   global Quote *quotes = books + get_global_id(0) * (frame->launch.exchangeCount + BOOK_PADDING);
 
   FOR_EACH_TASK(task, (seriesCount + taskSeries - 1) / taskSeries, &asking->tasksTaken) {
-    for (uint index = task * taskSeries; index < min((task + 1) * taskSeries, seriesCount); index++) {
+    const uint endSeries = min((task + 1) * taskSeries, seriesCount);
+    search_places(frame, allSeries + task * taskSeries, allSeries[endSeries - 1].end, queries, answers);
+    for (uint index = task * taskSeries; index < endSeries; index++) {
       const Series series = allSeries[index];
       global const Run *run = INPUT(Run, runs) + series.run;
       Book book = open_book(frame, series.run, quotes);
@@ -108,7 +130,7 @@ kernel void look_up_quotes(FRAME_PARAMETERS, global ulong *asked, global Quote *
       for (uint at = series.first; at < series.end; at++) {
         const Query query = queries[at];
         const long timeUs = to_whole(query.timeUs);
-        const uint end = place_after(SCRATCH(Tick, ticks), place, min(query.endPlace, run->end), timeUs);
+        const uint end = answers[at].bid;
         advance_book(frame, &book, place, end);
         put_back(&book);
         place = end;

@@ -108,5 +108,6 @@ INLINE real index_of(const Row *row, global const Tick *tick) { return to_real(t
 
 INLINE Finding finding_of(const Walk *walk, const Row *row, uint place, global const Tick *tick, uint kind, uint subject) {
   return (Finding){.place = place, .tick = tick->index, .piece = walk->piece, .kind = kind, .subject = subject,
+                   .latestUs = from_whole(tick->latestUs), .ask = tick->price,
                    .vwap = from_real(row->vwap), .gapBps = from_real(row->gapBps), .index = from_real(index_of(row, tick))};
 }

@@ -1,5 +1,4 @@
 import { formatUnits } from '../market/decimal.js';
-import { TRADE_FIELDS, TRADE_TICK } from '../market/frame.js';
 import {
   BRANCH_EXP,
   branchName,
@@ -38,7 +37,7 @@ export class CrossCheck {
   checked = 0;
   /** The runs whose signals the CPU has to find for itself, since it and the device may not agree on them. */
   readonly disputed = new Set<number>();
-  private corrections: { tick: number; window: number; divergence: Divergence }[] = [];
+  private readonly corrections: { tick: number; window: number; divergence: Divergence }[] = [];
   private checkedEver = 0;
   private readonly tolerance: number;
   private readonly readers: readonly WindowReader[];
@@ -50,9 +49,10 @@ export class CrossCheck {
   private job!: Job;
   private found!: Found;
   private columns: readonly WindowColumns[] | undefined;
-  /** The position among the frame's trades of the first that comes after `tradeTick`, in its run. */
-  private trade = 0;
-  private tradeTick = 0;
+  /** The run and tick that it calculated last, and how many of that run's trades came up to there. */
+  private lastRun = -1;
+  private lastTick = 0;
+  private newTrades = 0;
 
   constructor(
     private readonly plan: WalkPlan & Pick<Settings, 'check' | 'tolerance'>,
@@ -72,7 +72,11 @@ export class CrossCheck {
 
   /** Checks the rows that the mode asks for and, in every mode, those that are not finite. Those need the `columns`. */
   process(job: Job, found: Found, columns: readonly WindowColumns[] | undefined): void {
-    Object.assign(this, { job, found, columns, checked: 0, corrections: [], tradeTick: Number.MAX_SAFE_INTEGER });
+    this.job = job;
+    this.found = found;
+    this.columns = columns;
+    this.checked = this.corrections.length = 0;
+    this.lastRun = -1;
     this.disputed.clear();
     this.selectedRuns.fill(-1);
     this.confirmedTicks.fill(-1);
@@ -110,18 +114,17 @@ export class CrossCheck {
   }
 
   private calculate(run: number, window: number, tick: number): WindowReader {
-    const { ticks, symbolIds, trades, tradeStarts, clockUs } = this.job.frame;
+    const { columns, symbolIds, runTrades, tradeStarts, clockUs } = this.job.frame;
     const reader = this.readers[window];
     if (this.selectedRuns[window] !== run) reader.select(this.job.rings, symbolIds[run]);
     this.selectedRuns[window] = run;
     // Ticks mostly come in their order, so the search goes on from the last one's.
-    const goesOn = tick >= this.tradeTick && this.job.frame.numbering[2 * this.tradeTick] === run;
-    let trade = goesOn ? this.trade : tradeStarts[run];
-    while (trade < tradeStarts[run + 1] && trades[trade * TRADE_FIELDS + TRADE_TICK] <= tick) trade++;
-    this.trade = trade;
-    this.tradeTick = tick;
-    reader.moveTo(trade - tradeStarts[run], reader.window.trades > 0 ? 0 : clockUs[tick]);
-    reader.calculate(ticks.kind[tick] === TRADE ? 0 : ticks.price[tick]);
+    const first = tradeStarts[run] + (run === this.lastRun && tick >= this.lastTick ? this.newTrades : 0);
+    this.newTrades = firstAbove(runTrades, first, tradeStarts[run + 1], tick) - tradeStarts[run];
+    this.lastRun = run;
+    this.lastTick = tick;
+    reader.moveTo(this.newTrades, reader.window.trades > 0 ? 0 : clockUs[tick]);
+    reader.calculate(columns.kind[tick] === TRADE ? 0 : columns.price[tick]);
     return reader;
   }
 
@@ -172,27 +175,30 @@ export class CrossCheck {
   }
 
   private checkGiven(run: number, window: number, tick: number): void {
-    const { kind, price, size } = this.job.frame.ticks;
+    const { size } = this.job.frame.columns;
     const reader = this.calculate(run, window, tick);
     if (reader.branch === NO_ROW && this.given.branch === NO_ROW) return;
-    let { expected } = this;
+    const { expected } = this;
     expected.branch = reader.branch;
     expected.vwap = reader.vwap;
     expected.gapBps = reader.gapBps;
     expected.bargainIndex = reader.indexOf(size[tick]);
-    let divergence = this.compare(expected);
+    const divergence = this.compare(expected);
     this.checked++;
     const isArbitrated =
       this.checkedEver++ % ARBITRATE_ONE_IN === 0 || divergence === 'branch' || divergence === 'tolerance';
-    if (isArbitrated && expected.branch !== NO_ROW) {
-      expected = arbitrate(reader.exactSums(), kind[tick] === TRADE ? 0 : price[tick], size[tick], this.plan.gapUnit);
-      divergence = this.compare(expected);
-    }
-    if (divergence)
-      this.correct(divergence, run, window, tick, {
-        ...expected,
-        bargainIndex: Math.min(expected.bargainIndex, Number.MAX_VALUE),
-      });
+    if (isArbitrated || divergence) this.settle(run, window, tick, isArbitrated);
+  }
+
+  /** The rare part of a check, which is apart so that the usual one compiles quickly. */
+  private settle(run: number, window: number, tick: number, isArbitrated: boolean): void {
+    const { kind, price, size } = this.job.frame.columns;
+    const ask = kind[tick] === TRADE ? 0 : price[tick];
+    if (isArbitrated && this.expected.branch !== NO_ROW)
+      Object.assign(this.expected, arbitrate(this.readers[window].exactSums(), ask, size[tick], this.plan.gapUnit));
+    const divergence = this.compare(this.expected);
+    const bargainIndex = Math.min(this.expected.bargainIndex, Number.MAX_VALUE);
+    if (divergence) this.correct(divergence, run, window, tick, { ...this.expected, bargainIndex });
   }
 
   private compare(expected: Result): DivergenceKind | undefined {
@@ -238,6 +244,16 @@ export class CrossCheck {
     };
     this.corrections.push({ tick, window, divergence });
   }
+}
+
+/** The first position from `start` up to `end` whose value is above `limit`. It is usually near the start. */
+function firstAbove(rising: Uint32Array, start: number, end: number, limit: number): number {
+  let found = start;
+  while (found < end && rising[found] <= limit) {
+    for (let step = 1; found + step < end && rising[found + step] <= limit; step *= 2) found += step;
+    found++;
+  }
+  return found;
 }
 
 function hasFiniteValues({ vwap, gapBps, bargainIndex }: Result): boolean {

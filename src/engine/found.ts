@@ -53,8 +53,8 @@ export function putTogether({ frame }: Job, walks: readonly Walked[], plan: Walk
     }
   }
   const findings = walks.length === 1 ? walks[0].findings : joined(walks.map(({ findings }) => findings));
-  const sorted = sortFindings(findings, frame.starts, plan.watchers.length);
-  return { sums, findings, ...sorted, otherQuotes, noQuotes, crossed, timelyRangeUs: [firstUs, lastUs] };
+  const { order, starts } = sortFindings(findings, frame.starts, plan.watchers.length);
+  return { sums, findings, order, starts, otherQuotes, noQuotes, crossed, timelyRangeUs: [firstUs, lastUs] };
 }
 
 /** Leaves in each piece's `episodes` those of its run's earlier pieces. */

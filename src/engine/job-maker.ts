@@ -4,7 +4,7 @@ import { MissedTime } from '../market/missed-time.js';
 import type { Stage } from '../market/stage.js';
 import { hashSymbol } from '../market/symbols.js';
 import { withRoom } from '../support/arrays.js';
-import { newRecords, recordsIn, recordsWithRoom } from '../support/records.js';
+import { newRecords, type Records, recordsIn, recordsWithRoom } from '../support/records.js';
 import type { Job, Schedule, WalkPlan } from './job.js';
 import { NEVER_US, RUN, WANTS } from './kernel-records.js';
 import { CAPACITY, FIRST_NEW, OFFSET, OLDEST, PRICE_SCALE, Ring, SIZE_SCALE } from './ring-memory.js';
@@ -12,6 +12,8 @@ import { rowTicksOf } from './row-columns.js';
 import type { Settings } from './settings.js';
 import { Standings } from './standings.js';
 import { TradeRings } from './trade-rings.js';
+
+const NO_ROWS = new Uint32Array(0);
 
 /** The state that walks start from. It turns each frame into a job, and takes back what the walks made of it. */
 export class JobMaker {
@@ -36,23 +38,27 @@ export class JobMaker {
   }
 
   begin(frame: Frame, schedule: Schedule, wants: number, gates: Uint8Array): Job {
-    const { symbols } = frame.ticks;
+    const { symbols } = frame;
     this.hashes = withRoom(this.hashes, symbols.length);
     for (; this.hashCount < symbols.length; this.hashCount++)
       this.hashes[this.hashCount] = hashSymbol(symbols[this.hashCount]);
     this.missed.add(frame.ticks);
     this.gaps.add(frame.ticks);
     this.rings.process(frame);
-    const standings = this.standings.process(frame);
-    const noRows = { wants: wants & ~WANTS.ROWS, rowTicks: new Uint32Array(0), tickRows: undefined };
+    const { standings, exchanges, exchangeCount } = this.standings.process(frame);
     const job = {
       frame,
       schedule,
-      gates,
+      wants: wants & ~WANTS.ROWS,
+      runs: this.runsOf(frame),
+      standings,
+      exchanges,
+      exchangeCount,
+      rings: this.rings.memory,
       applies: this.appliesOf(frame),
-      ...standings,
-      ...noRows,
-      ...this.runsOf(frame),
+      gates,
+      rowTicks: NO_ROWS,
+      tickRows: undefined,
     };
     return wants & WANTS.ROWS ? withRows(job) : job;
   }
@@ -60,10 +66,10 @@ export class JobMaker {
   /** The job once the units of these runs hold all of their asks. */
   withUnitsFor(job: Job, runs: readonly number[]): Job {
     for (const run of runs) this.rings.admitAsks(job.frame, run);
-    return { ...job, ...this.runsOf(job.frame) };
+    return { ...job, runs: this.runsOf(job.frame), rings: this.rings.memory };
   }
 
-  private runsOf({ symbolIds, starts, ticks }: Frame): Pick<Job, 'runs' | 'rings'> {
+  private runsOf({ symbolIds, starts, symbols }: Frame): Records {
     const rings = this.rings.memory;
     this.runs = recordsWithRoom(this.runs, symbolIds.length * RUN.DOUBLES);
     const { doubles, words } = this.runs;
@@ -71,9 +77,9 @@ export class JobMaker {
       const id = symbolIds[run];
       const ring = this.ring.select(rings, id);
       const at = run * RUN.WORDS;
-      doubles[run * RUN.DOUBLES + RUN.mutedUntilUs] = Math.max(NEVER_US, this.gaps.mutedUntilUs(ticks.symbols[id]));
+      doubles[run * RUN.DOUBLES + RUN.mutedUntilUs] = Math.max(NEVER_US, this.gaps.mutedUntilUs(symbols[id]));
       doubles[run * RUN.DOUBLES + RUN.wholeFromUs] = this.missed.hasMissed
-        ? Math.max(NEVER_US, this.missed.wholeFromUs(ticks.symbols[id]))
+        ? Math.max(NEVER_US, this.missed.wholeFromUs(symbols[id]))
         : NEVER_US;
       words[at + RUN.start] = starts[run];
       words[at + RUN.end] = starts[run + 1];
@@ -86,15 +92,15 @@ export class JobMaker {
       words[at + RUN.sizeScale] = ring.field(SIZE_SCALE);
       words[at + RUN.hash] = this.hashes[id];
     }
-    return { rings, runs: recordsIn(doubles.buffer, 0, symbolIds.length * RUN.DOUBLES) };
+    return recordsIn(doubles.buffer, 0, symbolIds.length * RUN.DOUBLES);
   }
 
-  private appliesOf({ symbolIds, ticks }: Frame): Uint8Array {
+  private appliesOf({ symbolIds, symbols }: Frame): Uint8Array {
     const rules = this.plan.watchedRules;
-    const applies = new Uint8Array(rules.some(({ symbols }) => symbols) ? symbolIds.length * rules.length : 0);
+    const applies = new Uint8Array(rules.some((rule) => rule.symbols) ? symbolIds.length * rules.length : 0);
     for (let at = 0; at < applies.length; at++)
       applies[at] = Number(
-        rules[at % rules.length].symbols?.has(ticks.symbols[symbolIds[Math.floor(at / rules.length)]]) ?? true,
+        rules[at % rules.length].symbols?.has(symbols[symbolIds[Math.floor(at / rules.length)]]) ?? true,
       );
     return applies;
   }

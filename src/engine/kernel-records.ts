@@ -78,7 +78,7 @@ export const WINDOW_SUMS = recordType('WindowSums', {
 
 /** A row that the host is told of. Its `subject` is a signal's watcher, or a sample's window. */
 export const FINDING = recordType('Finding', {
-  doubles: ['vwap', 'gapBps', 'index'],
+  doubles: ['vwap', 'gapBps', 'index', 'latestUs', 'ask'],
   words: ['place', 'tick', 'piece', 'kind', 'subject', 'episode'],
 });
 
@@ -117,7 +117,7 @@ export const COUNTERS = recordType('Counters', { words: ['findings', 'summed', '
 
 export const INPUT_LISTS = [
   ...['windows', 'windowWatchers', 'watchers', 'steps', 'periods', 'openings', 'exchanges', 'runs', 'standings'],
-  ...['bases', 'applies', 'gates', 'clocksUs', 'latestUs', 'rowTicks', 'pieces', 'tasks', 'restored'],
+  ...['bases', 'applies', 'gates', 'clocksUs', 'latestUs', 'rowTicks', 'firstPlaces', 'pieces', 'tasks', 'restored'],
 ] as const;
 export const SCRATCH_LISTS = ['ticks', 'stretches', 'progress', 'watches', 'values', 'branches', 'bids'] as const;
 export const OUTPUT_LISTS = ['tallies', 'standingsAfter', 'sums', 'findings'] as const;
@@ -136,7 +136,7 @@ export const LAUNCH = recordType('Launch', {
       'hasLateTicks',
       'wants',
     ],
-    ...['timeColumn', 'priceColumn', 'sizeColumn', 'bidColumn', 'kindColumn', 'exchangeColumn'],
+    ...['timeColumn', 'priceColumn', 'sizeColumn', 'bidColumn', 'symbolColumn', 'kindColumn', 'exchangeColumn'],
     ...INPUT_LISTS,
     ...SCRATCH_LISTS,
     ...OUTPUT_LISTS,

@@ -44,8 +44,8 @@ export class Ring {
     this.at = at;
     this.symbols = symbols;
     this.slots = slots;
-    this.firstField = symbols[at + OFFSET] * SLOT_FIELDS;
-    this.mask = symbols[at + CAPACITY] - 1;
+    this.firstField = (symbols[at + OFFSET] * SLOT_FIELDS) | 0;
+    this.mask = (symbols[at + CAPACITY] - 1) | 0;
     this.big = symbols[at + HAS_BIG_TOTALS] ? bigTotals.get(id) : undefined;
     return this;
   }

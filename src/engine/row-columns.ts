@@ -40,7 +40,7 @@ export function rowTicksOf({ length, kind, size }: TickBatch, withTrades: boolea
 /** For each tick its row, or -1. */
 export function rowsOfTicks(job: Job): Int32Array {
   if (job.tickRows) return job.tickRows;
-  const rows = new Int32Array(job.frame.ticks.length).fill(-1);
+  const rows = new Int32Array(job.frame.columns.length).fill(-1);
   for (let row = 0; row < job.rowTicks.length; row++) rows[job.rowTicks[row]] = row;
   job.tickRows = rows;
   return rows;

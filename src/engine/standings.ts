@@ -41,9 +41,9 @@ export class Standings implements Stage<Saved> {
     return this.state.values[symbolId * this.state.width + STANDING.lastBidUs];
   }
 
-  process({ ticks, symbolIds }: Frame): Pick<Job, 'standings' | 'exchanges' | 'exchangeCount'> {
-    this.admitExchanges(ticks.exchange.subarray(0, ticks.length));
-    this.state.reserve(ticks.symbols.length);
+  process({ columns, symbols, symbolIds }: Frame): Pick<Job, 'standings' | 'exchanges' | 'exchangeCount'> {
+    this.admitExchanges(columns.exchange.subarray(0, columns.length));
+    this.state.reserve(symbols.length);
     const { values, width } = this.state;
     this.ofRuns = withRoom(this.ofRuns, symbolIds.length * width);
     const { ofRuns, exchanges, exchangeCount } = this;

@@ -1,5 +1,5 @@
 import { POWERS_OF_TEN, scaleToHold, toBigUnits, wholeUnits } from '../market/decimal.js';
-import { type Frame, orderOf, TRADE_CLOCK_US, TRADE_FIELDS, TRADE_PRICE, TRADE_SIZE } from '../market/frame.js';
+import { type Frame, orderOf } from '../market/frame.js';
 import { type Stage, SymbolState } from '../market/stage.js';
 import { TRADE } from '../market/ticks.js';
 import { withRoom } from '../support/arrays.js';
@@ -25,15 +25,16 @@ import {
   VOLUME,
 } from './ring-memory.js';
 import type { Settings } from './settings.js';
-import { baseCountOf, type WindowPlan } from './window-plan.js';
+import { baseCountOf, longestCountOf, type WindowPlan } from './window-plan.js';
 
 /** A new pool has this many slots for each that is in use, since an outgrown ring's are not used again. */
 const POOL_SPARE = 5 / 3;
+const [PLENTIFUL_MB, STRIDE] = [64, 16];
 const LEAST_POOL_SLOTS = 1 << 16;
 const SLOT_BYTES = 8 * SLOT_FIELDS * POOL_SPARE;
 /** What two big integers add to a slot. */
 const BIG_SLOT_BYTES = 112;
-/** An idle symbol's ring shrinks when it has this many slots and uses under a quarter of them. */
+/** An idle symbol's ring shrinks when it has this many slots and uses few of them. */
 const SHRINKABLE_CAPACITY = 256;
 /** Most prices are in cents, and a symbol whose asks need finer units costs a second walk of its frame. */
 const FIRST_PRICE_SCALE = 2;
@@ -63,7 +64,9 @@ export class TradeRings implements Stage<Saved> {
   private bigSlots = 0;
   private readonly ring = new Ring();
   /** The symbols of the frame before whose rings have much room to spare. */
-  private roomy: number[] = [];
+  private readonly roomy: number[] = [];
+  private readonly growing: number[] = [];
+  private readonly longestCount: number;
   private lastFrames = new Uint32Array(0);
   private frameCount = 0;
 
@@ -74,31 +77,25 @@ export class TradeRings implements Stage<Saved> {
     const { windows, session, kernel } = settings;
     this.key = JSON.stringify(['windows', windows.map(({ label }) => label), session, kernel]);
     this.baseCount = baseCountOf(settings);
+    this.longestCount = Math.max(1, longestCountOf(settings));
     const initial = new Array<number>(FIRST_BASE + this.baseCount).fill(0);
     initial[PRICE_SCALE] = FIRST_PRICE_SCALE;
     this.state = new SymbolState(initial);
   }
 
   /** Adds a frame's trades. `end` must follow. */
-  process({ ticks, symbolIds, trades, tradeStarts }: Frame): void {
-    this.state.reserve(ticks.symbols.length);
-    this.lastFrames = withRoom(this.lastFrames, ticks.symbols.length);
+  process(frame: Frame): void {
+    const { trades, columns, clockUs } = frame;
+    const symbolCount = frame.firstPlaces.length;
+    this.state.reserve(symbolCount);
+    this.lastFrames = withRoom(this.lastFrames, symbolCount);
     this.publish();
+    this.makeRoom(frame.symbolIds, frame.tradeStarts);
+    const { symbolId, price, size } = columns;
     const { values, width } = this.state;
-    this.frameCount++;
-    for (const id of symbolIds) this.lastFrames[id] = this.frameCount;
-    // Without this, a file that is sorted by symbol would leave a frame-sized ring behind for every symbol.
-    for (const id of this.roomy.splice(0))
-      if (this.lastFrames[id] !== this.frameCount)
-        this.resize(id, capacityFor(values[id * width + COUNT] - values[id * width + OLDEST]));
-    for (let run = 0; run < symbolIds.length; run++) {
-      const id = symbolIds[run];
-      const needed = values[id * width + COUNT] - values[id * width + OLDEST] + tradeStarts[run + 1] - tradeStarts[run];
-      if (needed >= values[id * width + CAPACITY]) this.resize(id, capacityFor(needed));
-      for (let at = TRADE_FIELDS * tradeStarts[run], end = TRADE_FIELDS * tradeStarts[run + 1]; at < end; ) {
-        if (values[id * width + HAS_BIG_TOTALS] === 0) at = this.appendUsual(id * width, trades, at, end);
-        if (at < end && this.appendUnusual(id, trades, at)) at += TRADE_FIELDS;
-      }
+    for (let at = 0; at < trades.length; ) {
+      at = appendUsual(trades, at, symbolId, price, size, clockUs, values, width, this.slots);
+      if (at < trades.length && this.appendUnusual(frame, trades[at])) at++;
     }
   }
 
@@ -118,15 +115,17 @@ export class TradeRings implements Stage<Saved> {
   }
 
   /** Drops the trades that no window needs after this frame. */
-  end({ symbolIds }: Frame, { spanned, longestCount }: WindowPlan): void {
+  end({ symbolIds }: Frame, { spanned }: WindowPlan): void {
     const { values, width } = this.state;
-    for (const id of symbolIds) {
+    for (let run = 0; run < symbolIds.length; run++) {
+      const id = symbolIds[run];
       const at = id * width;
       const [count, firstNew] = [values[at + COUNT], values[at + FIRST_NEW]];
       if (count === firstNew) continue;
       // The latest trade always stays, for its time.
-      let oldest = count - Math.max(1, longestCount);
-      for (const { startUs, baseColumn } of spanned) {
+      let oldest = count - this.longestCount;
+      for (let window = 0; window < spanned.length; window++) {
+        const { startUs, baseColumn } = spanned[window];
         const ring = this.ring.select(this.memory, id);
         const fromUs = startUs(ring.timeUs(ring.slotOf(count - 1)));
         if (baseColumn < 0) oldest = Math.min(oldest, ring.firstTradeFrom(fromUs, values[at + OLDEST], count));
@@ -136,7 +135,7 @@ export class TradeRings implements Stage<Saved> {
       values[at + OLDEST] = Math.max(values[at + OLDEST], oldest);
       values[at + FIRST_NEW] = count;
       const capacity = values[at + CAPACITY];
-      if (capacity >= SHRINKABLE_CAPACITY && 4 * capacityFor(count - values[at + OLDEST]) < capacity)
+      if (capacity >= SHRINKABLE_CAPACITY && 2 * STRIDE * capacityFor(count - values[at + OLDEST]) < capacity)
         this.roomy.push(id);
     }
   }
@@ -165,53 +164,43 @@ export class TradeRings implements Stage<Saved> {
     this.memory = { symbols: this.state.values, slots, bigTotals, baseCount };
   }
 
-  /** Goes on while the units hold the trades and doubles hold the totals, and returns where it stopped. */
-  private appendUsual(symbol: number, trades: Float64Array, start: number, end: number): number {
-    const { slots } = this;
-    const { values } = this.state;
-    const priceScale = values[symbol + PRICE_SCALE] | 0;
-    const sizeScale = values[symbol + SIZE_SCALE] | 0;
-    const first = (values[symbol + OFFSET] * SLOT_FIELDS) | 0;
-    const last = (first + (values[symbol + CAPACITY] - 1) * SLOT_FIELDS) | 0;
-    let largestPrice = values[symbol + LARGEST_PRICE];
-    let largestSize = values[symbol + LARGEST_SIZE];
-    let slot = first + (values[symbol + COUNT] & (values[symbol + CAPACITY] - 1)) * SLOT_FIELDS;
-    let notional = slots[slot + NOTIONAL];
-    let volume = slots[slot + VOLUME];
-    let at = start;
-    for (; at < end; at += TRADE_FIELDS) {
-      const price = trades[at + TRADE_PRICE];
-      const size = trades[at + TRADE_SIZE];
-      const sizeUnits = wholeUnits(size, sizeScale);
-      notional += wholeUnits(price, priceScale) * sizeUnits;
-      volume += sizeUnits;
-      // A price is at least one unit, so the volume is exact whenever the notional is.
-      if (!(notional <= Number.MAX_SAFE_INTEGER)) break;
-      if (price > largestPrice) largestPrice = price;
-      if (size > largestSize) largestSize = size;
-      slots[slot + TIME_US] = trades[at + TRADE_CLOCK_US];
-      slot = slot === last ? first : slot + SLOT_FIELDS;
-      slots[slot + NOTIONAL] = notional;
-      slots[slot + VOLUME] = volume;
+  private makeRoom(symbolIds: Uint32Array, tradeStarts: Uint32Array): void {
+    const { values, width } = this.state;
+    const { lastFrames } = this;
+    const frameCount = ++this.frameCount;
+    for (let run = 0; run < symbolIds.length; run++) {
+      const at = symbolIds[run] * width;
+      const newTrades = tradeStarts[run + 1] - tradeStarts[run];
+      lastFrames[symbolIds[run]] = frameCount;
+      if (values[at + COUNT] - values[at + OLDEST] + newTrades >= values[at + CAPACITY]) this.growing.push(run);
     }
-    values[symbol + COUNT] += (at - start) / TRADE_FIELDS;
-    values[symbol + LARGEST_PRICE] = largestPrice;
-    values[symbol + LARGEST_SIZE] = largestSize;
-    return at;
+    for (const run of this.growing.splice(0)) this.fit(symbolIds[run], tradeStarts[run + 1] - tradeStarts[run]);
+    // Without this, a file that is sorted by symbol would leave a frame-sized ring behind for every symbol.
+    for (const id of this.roomy.splice(0)) if (lastFrames[id] !== frameCount) this.fit(id, 0);
+  }
+
+  /** While memory is plentiful, a ring that a count window will fill grows in long strides, since each move has a cost. */
+  private fit(id: number, newTrades: number): void {
+    const { values, width } = this.state;
+    const needed = values[id * width + COUNT] - values[id * width + OLDEST] + newTrades;
+    const isPlentiful = this.liveSlots * SLOT_BYTES < Math.min(PLENTIFUL_MB, this.settings.maxHistoryMb / 16) * 2 ** 20;
+    const expected = Math.min(STRIDE * needed, this.longestCount + 1.25 * newTrades);
+    this.resize(id, capacityFor(isPlentiful ? Math.max(needed, expected) : needed));
   }
 
   /** A trade that needs big totals. If it needs finer units, it only brings those about, and returns false. */
-  private appendUnusual(id: number, trades: Float64Array, trade: number): boolean {
+  private appendUnusual({ columns, clockUs }: Frame, tick: number): boolean {
+    const id = columns.symbolId[tick];
     const { values } = this.state;
     const at = id * this.state.width;
-    const [price, size] = [trades[trade + TRADE_PRICE], trades[trade + TRADE_SIZE]];
+    const [price, size] = [columns.price[tick], columns.size[tick]];
     const priceScale = scaleToHold(price, values[at + PRICE_SCALE]);
     const sizeScale = scaleToHold(size, values[at + SIZE_SCALE]);
     if (this.rescale(id, priceScale, sizeScale)) return false;
     const totals = this.widen(id);
     const slot = values[at + COUNT] & (values[at + CAPACITY] - 1);
     const next = ++values[at + COUNT] & (values[at + CAPACITY] - 1);
-    this.slots[(values[at + OFFSET] + slot) * SLOT_FIELDS + TIME_US] = trades[trade + TRADE_CLOCK_US];
+    this.slots[(values[at + OFFSET] + slot) * SLOT_FIELDS + TIME_US] = clockUs[tick];
     values[at + LARGEST_PRICE] = Math.max(values[at + LARGEST_PRICE], price);
     values[at + LARGEST_SIZE] = Math.max(values[at + LARGEST_SIZE], size);
     const sizeUnits = toBigUnits(size, sizeScale);
@@ -337,4 +326,39 @@ export class TradeRings implements Stage<Saved> {
       `The windows' trades need more than ${maxHistoryMb} MB; use shorter windows, or raise --max-history-mb.`,
     );
   }
+}
+
+/** Adds trades from `first` on while their units hold them and doubles hold the totals, and returns where it stopped. */
+function appendUsual(
+  trades: Uint32Array,
+  first: number,
+  symbolId: Uint32Array,
+  price: Float64Array,
+  size: Float64Array,
+  clockUs: Float64Array,
+  symbols: Float64Array,
+  width: number,
+  slots: Float64Array,
+): number {
+  let trade = first;
+  for (; trade < trades.length; trade++) {
+    const tick = trades[trade];
+    const at = Math.imul(symbolId[tick], width);
+    const count = symbols[at + COUNT];
+    const offset = symbols[at + OFFSET] | 0;
+    const mask = (symbols[at + CAPACITY] | 0) - 1;
+    const slot = (offset + (count & mask)) * SLOT_FIELDS;
+    const next = (offset + ((count + 1) & mask)) * SLOT_FIELDS;
+    const sizeUnits = wholeUnits(size[tick], symbols[at + SIZE_SCALE] | 0);
+    const notional = slots[slot + NOTIONAL] + wholeUnits(price[tick], symbols[at + PRICE_SCALE] | 0) * sizeUnits;
+    // A price is at least one unit, so the volume is exact whenever the notional is.
+    if (!(notional <= Number.MAX_SAFE_INTEGER) || symbols[at + HAS_BIG_TOTALS] !== 0) break;
+    if (price[tick] > symbols[at + LARGEST_PRICE]) symbols[at + LARGEST_PRICE] = price[tick];
+    if (size[tick] > symbols[at + LARGEST_SIZE]) symbols[at + LARGEST_SIZE] = size[tick];
+    symbols[at + COUNT] = count + 1;
+    slots[slot + TIME_US] = clockUs[tick];
+    slots[next + NOTIONAL] = notional;
+    slots[next + VOLUME] = slots[slot + VOLUME] + sizeUnits;
+  }
+  return trade;
 }

@@ -80,8 +80,8 @@ export class Walkers {
 
   /** The CPU engine's runs, and then each device's. */
   private shareOut({ frame, rings }: Job, all: Uint32Array): Uint32Array[] {
-    const { symbolIds, starts, ticks } = frame;
-    this.owners = withRoom(this.owners, ticks.symbols.length, this.devices.length === 1 ? 0 : UNASSIGNED);
+    const { symbolIds, starts, symbols } = frame;
+    this.owners = withRoom(this.owners, symbols.length, this.devices.length === 1 ? 0 : UNASSIGNED);
     const { owners, loads } = this;
     const lengthOf = (run: number): number => starts[run + 1] - starts[run];
     const unassigned: number[] = [];
@@ -89,7 +89,7 @@ export class Walkers {
     for (let run = 0; run < all.length; run++) {
       const id = symbolIds[run];
       if (owners[id] !== ON_CPU && !fitsDevice(this.ring.select(rings, id), rings.baseCount))
-        this.moveToCpu(id, ticks.symbols[id]);
+        this.moveToCpu(id, symbols[id]);
       if (owners[id] === UNASSIGNED) unassigned.push(run);
       else if (owners[id] !== ON_CPU) loads[owners[id]] += lengthOf(run);
       isAllOnFirst &&= owners[id] === 0;

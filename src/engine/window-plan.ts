@@ -33,6 +33,9 @@ const keepsBase = ({ kind }: WindowSpec, { kernel }: WindowSettings): boolean =>
 export const baseCountOf = (settings: WindowSettings): number =>
   settings.windows.filter((spec) => keepsBase(spec, settings)).length;
 
+export const longestCountOf = ({ windows }: WindowSettings): number =>
+  Math.max(...windows.map((spec) => (spec.kind === 'count' ? spec.trades : 0)));
+
 export function planWindows(settings: WindowSettings, sourceZone: string | undefined): WindowPlan {
   let session: Session | undefined;
   if (settings.windows.some(({ kind }) => kind === 'session'))
@@ -45,7 +48,7 @@ export function planWindows(settings: WindowSettings, sourceZone: string | undef
     startUs: startRule(spec, session as Session),
   }));
   const spanned = windows.filter(({ trades }) => trades === 0);
-  return { windows, spanned, session, longestCount: Math.max(...windows.map(({ trades }) => trades)) };
+  return { windows, spanned, session, longestCount: longestCountOf(settings) };
 }
 
 function startRule(spec: WindowSpec, session: Session): PlannedWindow['startUs'] {

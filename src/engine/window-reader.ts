@@ -32,10 +32,10 @@ const CLOSE_CALL = 1e-13;
  * windows.cl. It holds the latest row's values, so that rows cost no allocation.
  */
 export class WindowReader {
-  /** The number of trades in the window. */
-  span = 0;
   branch = NO_ROW;
   // They start as fractions: V8 would otherwise take them for integers, and redo its code when one is not.
+  /** The number of trades in the window. */
+  span = 0.5;
   vwap = 0.5;
   gapBps = 0.5;
   private factor = 0.5;
@@ -43,9 +43,9 @@ export class WindowReader {
   private ask = 0.5;
   private readonly ring = new Ring();
   private newTrades = 0;
-  private firstNew = 0;
+  private firstNew = 0.5;
   private priceScale = 0;
-  private firstTrade = 0;
+  private firstTrade = 0.5;
   private clockUs = 0.5;
   private readonly minTrades: number;
   private readonly isPercent: boolean;
@@ -73,7 +73,7 @@ export class WindowReader {
     const end = this.firstNew + newTrades;
     if (trades === 0 && (newTrades < this.newTrades || clockUs < this.clockUs))
       this.firstTrade = baseColumn < 0 ? this.ring.field(OLDEST) : this.firstNew;
-    this.newTrades = newTrades;
+    this.newTrades = newTrades | 0;
     this.clockUs = clockUs;
     this.span = trades > 0 ? Math.min(trades, end) : this.spanAt(clockUs);
     if (trades === 0) this.firstTrade = Math.max(this.firstTrade, end - this.span);
@@ -116,8 +116,12 @@ export class WindowReader {
         return;
       }
     }
-    const { notional, volume } = this.exactSums();
-    const excess = notional - toBigUnits(ask, priceScale) * volume;
+    this.calculateInBigIntegers();
+  }
+
+  private calculateInBigIntegers(): void {
+    const { notional, volume, priceScale } = this.exactSums();
+    const excess = notional - toBigUnits(this.ask, priceScale) * volume;
     this.applyFormula(Number(notional), Number(excess), Number(volume) * POWERS_OF_TEN[priceScale]);
   }
 
@@ -129,6 +133,10 @@ export class WindowReader {
   /** Whether the row's true gap is at least this. Cent prices put it exactly on a round threshold all the time. */
   reachesGap(leastBps: number): boolean {
     if (Math.abs(this.gapBps - leastBps) > CLOSE_CALL * leastBps) return this.gapBps > leastBps;
+    return this.reachesGapExactly(leastBps);
+  }
+
+  private reachesGapExactly(leastBps: number): boolean {
     const { notional, volume, priceScale } = this.exactSums();
     const atAsk = toBigUnits(this.ask, priceScale) * volume;
     return (notional - atAsk) * 10n ** BigInt(4 + MAX_PLACES) >= toBigUnits(leastBps, MAX_PLACES) * atAsk;

@@ -48,16 +48,18 @@ export function signalObjects(plan: Plan, { job, rows }: Evaluation, signals: Fl
   });
 }
 
-export function tracePoints({ job: { frame }, found: { findings, order } }: Evaluation): Float64Array {
+export function tracePoints({ job: { frame }, found: { findings, order, starts } }: Evaluation): Float64Array {
+  const { words, doubles } = findings;
   const points = new Float64Array(order.length * TRACE_POINT.DOUBLES);
   let at = 0;
-  for (const finding of order) {
-    if (findings.words[finding * FINDING.WORDS + FINDING.kind] !== TRACE) continue;
-    const tick = findings.words[finding * FINDING.WORDS + FINDING.tick];
-    points[at + TRACE_POINT.symbolId] = frame.ticks.symbolId[tick];
-    points[at + TRACE_POINT.timeUs] = frame.ticks.timeUs[tick];
-    points[at + TRACE_POINT.ask] = frame.ticks.price[tick];
-    points[at + TRACE_POINT.vwap] = findings.doubles[finding * FINDING.DOUBLES + FINDING.vwap];
+  for (let run = 0, position = 0; position < order.length; position++) {
+    const finding = order[position];
+    if (words[finding * FINDING.WORDS + FINDING.kind] !== TRACE) continue;
+    while (starts[run + 1] <= position) run++;
+    points[at + TRACE_POINT.symbolId] = frame.symbolIds[run];
+    points[at + TRACE_POINT.timeUs] = doubles[finding * FINDING.DOUBLES + FINDING.latestUs];
+    points[at + TRACE_POINT.ask] = doubles[finding * FINDING.DOUBLES + FINDING.ask];
+    points[at + TRACE_POINT.vwap] = doubles[finding * FINDING.DOUBLES + FINDING.vwap];
     at += TRACE_POINT.DOUBLES;
   }
   return points.subarray(0, at);

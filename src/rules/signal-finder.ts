@@ -61,7 +61,7 @@ export class SignalFinder implements Stage<Float64Array> {
   /** A `SIGNAL` for each, with each run's together and in order. They are valid until the next frame. */
   async process(engine: Engine, evaluation: Evaluation): Promise<Float64Array> {
     const { job, found, check } = evaluation;
-    this.state.reserve(job.frame.ticks.symbols.length);
+    this.state.reserve(job.frame.symbols.length);
     this.signals = withRoom(this.signals, found.order.length * SIGNAL.DOUBLES);
     this.length = 0;
     if (this.plan.watchers.length === 0) return this.signals.subarray(0, 0);
@@ -168,7 +168,7 @@ export class SignalFinder implements Stage<Float64Array> {
     }
     const row = check.confirm(found, finding, run, window);
     const step = this.plan.watchedRules[rule].steps[level - 1];
-    const index = row.indexOf(frame.ticks.size[tick]);
+    const index = row.indexOf(frame.columns.size[tick]);
     if (row.branch !== BRANCH_EXP || index < step.index || !row.reachesGap(step.gapBps)) {
       this.hasFalseSignal ||= !check.disputed.has(run);
       check.disputed.add(run);

@@ -3,6 +3,7 @@ import type { Engine, Evaluation } from '../engine/engine.js';
 import type { Job } from '../engine/job.js';
 import { ANSWER, BASELINE, FINDING, NONE, QUERY, SERIES } from '../engine/kernel-records.js';
 import type { Standings } from '../engine/standings.js';
+import type { Frame } from '../market/frame.js';
 import { Session } from '../market/session.js';
 import { SIGNAL } from '../market/signal.js';
 import { type Stage, SymbolState } from '../market/stage.js';
@@ -89,14 +90,13 @@ export class PositionBook implements Stage<Saved> {
       this.openSignals(job, signals);
       this.openBaselines(evaluation);
     }
-    this.seriesCount = this.queryCount = 0;
-    for (let run = 0; run < symbolIds.length; run++) this.ask(run, symbolIds[run], job.frame.runTimesUs[2 * run + 1]);
+    this.askAll(job.frame);
     if (this.queryCount > 0) {
       const series = recordsIn(this.series.doubles.buffer, 0, this.seriesCount * SERIES.DOUBLES);
       const queries = recordsIn(this.queries.doubles.buffer, 0, this.queryCount * QUERY.DOUBLES);
       this.keep(await engine.lookUp(evaluation, { maxQuoteAgeUs: this.settings.maxQuoteAgeUs, series, queries }));
     }
-    for (const id of symbolIds) this.closeProven(id, engine.standings.lastBidUs(id));
+    this.closeAllProven(symbolIds, engine.standings);
     return this.takeClosed();
   }
 
@@ -168,6 +168,7 @@ export class PositionBook implements Stage<Saved> {
       const [place, rule] = [signals[at + SIGNAL.place] | 0, signals[at + SIGNAL.rule] | 0];
       if (position === NO_POSITION || positions[position + PLACE] !== place || positions[position + RULE] !== rule)
         position = this.open(job, signals[at + SIGNAL.run] | 0, signals[at + SIGNAL.tick] | 0, place, rule);
+      positions[position + CLOCK_US] = job.frame.latestUs[signals[at + SIGNAL.tick] | 0];
       positions[position + SIGNALS]++;
       positions[position + ALERTS] += signals[at + SIGNAL.isAlert];
     }
@@ -176,16 +177,17 @@ export class PositionBook implements Stage<Saved> {
   private openBaselines({
     job,
     found: {
-      findings: { words },
+      findings: { words, doubles },
       order,
       starts,
     },
   }: Evaluation): void {
-    for (let run = 0, position = 0; position < order.length; position++) {
-      const at = order[position] * FINDING.WORDS;
+    for (let run = 0, rank = 0; rank < order.length; rank++) {
+      const at = order[rank] * FINDING.WORDS;
       if (words[at + FINDING.kind] !== BASELINE) continue;
-      while (starts[run + 1] <= position) run++;
-      this.open(job, run, words[at + FINDING.tick], words[at + FINDING.place], BASELINE_RULE);
+      while (starts[run + 1] <= rank) run++;
+      const position = this.open(job, run, words[at + FINDING.tick], words[at + FINDING.place], BASELINE_RULE);
+      this.positions[position + CLOCK_US] = doubles[order[rank] * FINDING.DOUBLES + FINDING.latestUs];
     }
   }
 
@@ -203,12 +205,11 @@ export class PositionBook implements Stage<Saved> {
       at = this.usedLength;
       this.usedLength += this.width;
     } else this.firstFree = positions[at + NEXT] | 0;
-    positions[at + CLOCK_US] = frame.latestUs[tick];
     positions[at + RULE] = rule;
     positions[at + FIRST_SIGNAL] = this.signalCount;
     positions[at + SIGNALS] = positions[at + ALERTS] = 0;
     positions[at + GAP_AFTER_US] = Number.POSITIVE_INFINITY;
-    positions[at + EXCHANGE] = exchangeCount === 1 ? 0 : exchanges[frame.ticks.exchange[tick]];
+    positions[at + EXCHANGE] = exchangeCount === 1 ? 0 : exchanges[frame.columns.exchange[tick]];
     positions[at + PLACE] = place;
     positions[at + NEXT] = NO_POSITION;
 
@@ -219,6 +220,16 @@ export class PositionBook implements Stage<Saved> {
     for (let head = queue + FIRST_HEAD; head < queue + this.queueWidth; head++)
       if (queues[head] === NO_POSITION) queues[head] = at;
     return at;
+  }
+
+  private askAll({ symbolIds, runTimesUs }: Frame): void {
+    this.seriesCount = this.queryCount = 0;
+    for (let run = 0; run < symbolIds.length; run++) this.ask(run, symbolIds[run], runTimesUs[2 * run + 1]);
+  }
+
+  private closeAllProven(symbolIds: Uint32Array, standings: Standings): void {
+    for (let run = 0; run < symbolIds.length; run++)
+      this.closeProven(symbolIds[run], standings.lastBidUs(symbolIds[run]));
   }
 
   /** Lists the steps of a symbol's positions that are due before `latestUs`, by when all quotes of their time have come. */

@@ -1,7 +1,7 @@
-import { type BacktestOutputs, backtestToFiles, outputPaths } from '../backtest-outputs.js';
+import type { Command } from 'commander';
 import { explainNoRows } from '../../backtest/summary.js';
 import { summaryText } from '../../backtest/summary-text.js';
-import type { Command } from 'commander';
+import { type BacktestOutputs, backtestToFiles, outputPaths } from '../backtest-outputs.js';
 import {
   addConditionFlags,
   addEngineFlags,

@@ -40,6 +40,7 @@ export class CpuWalker implements Walker {
       rows: job.wants & WANTS.ROWS ? newRowBytes(job.rowTicks.length, windows.length) : undefined,
     };
     const columns = walked.rows && rowColumns(walked.rows, windows.length);
+    findings.frame = job.frame;
     for (let piece = 0; piece < runs.length; piece++) {
       findings.piece = piece;
       this.follower.follow(job, runs[piece], piece, walked, columns?.bid);
@@ -51,7 +52,8 @@ export class CpuWalker implements Walker {
       walked.tallies.doubles[piece * TALLY.DOUBLES + TALLY.firstTimelyUs] = windows[0].timelyOfferUs(job, false);
       walked.tallies.doubles[piece * TALLY.DOUBLES + TALLY.lastTimelyUs] = windows[0].timelyOfferUs(job, true);
     }
-    return { ...walked, findings: findings.take() };
+    const { firstPieces, tallies, standings, sums, rows } = walked;
+    return { runs, firstPieces, tallies, standings, sums, findings: findings.take(), rows };
   }
 
   async lookUp(job: Job, asked: Asked): Promise<Float64Array> {

@@ -1,17 +1,21 @@
+import type { Frame } from '../../market/frame.js';
 import { newRecords, type Records, recordsIn, recordsWithRoom } from '../../support/records.js';
 import { FINDING } from '../kernel-records.js';
 import type { WindowReader } from '../window-reader.js';
 
 /** Collects the findings of one walk. */
 export class FindingList {
-  /** That of the findings to come. */
+  /** Those of the findings to come. */
   piece = 0;
+  frame!: Frame;
   private records = newRecords(0);
   private count = 0;
 
   add(place: number, tick: number, kind: number, subject = 0, episode = 0): void {
     this.records = recordsWithRoom(this.records, (this.count + 1) * FINDING.DOUBLES);
-    const { words } = this.records;
+    const { words, doubles } = this.records;
+    doubles[this.count * FINDING.DOUBLES + FINDING.latestUs] = this.frame.latestUs[tick];
+    doubles[this.count * FINDING.DOUBLES + FINDING.ask] = this.frame.columns.price[tick];
     const at = this.count++ * FINDING.WORDS;
     words[at + FINDING.place] = place;
     words[at + FINDING.tick] = tick;

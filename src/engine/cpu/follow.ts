@@ -18,6 +18,7 @@ import {
 import { rowsOfTicks } from '../row-columns.js';
 import { standingLength } from '../standings.js';
 import type { FindingList } from './finding-list.js';
+import { BID, gather, KIND, LATEST_US, PRICE, SIZE, TICK_FIELDS } from './gather.js';
 import { isOld, takeQuote } from './quotes.js';
 
 /** A stretch is offers in a row with one ask and no trade between them, or one trade's row. Its fields: */
@@ -37,6 +38,7 @@ export class Follower {
   stretchCount = 0;
   /** By place. */
   marks = new Uint8Array(0);
+  private gathered = new Float64Array(0);
 
   constructor(private readonly findings: FindingList) {}
 
@@ -49,7 +51,6 @@ export class Follower {
     bids?: Float64Array,
   ): void {
     const { frame, wants } = job;
-    const { kind, price, size, bid } = frame.ticks;
     const [order, rows] = [orderOf(frame), bids && rowsOfTicks(job)];
     const [start, end] = [frame.starts[run], frame.starts[run + 1]];
     const { words } = job.runs;
@@ -59,15 +60,20 @@ export class Follower {
     for (let field = 0; field < width; field++) standings[standing + field] = job.standings[run * width + field];
     this.stretches = withRoom(this.stretches, (end - start) * STRETCH_FIELDS);
     this.marks = withRoom(this.marks, end);
-    const { stretches, marks } = this;
+    this.gathered = withRoom(this.gathered, (end - start) * TICK_FIELDS);
+    const { stretches, marks, gathered } = this;
+    gather(job, order, start, end, gathered);
     let [stretch, newTrades, openAsk] = [-STRETCH_FIELDS, 0, 0];
 
     for (let place = start; place < end; place++) {
       const tick = order[place];
-      const ask = kind[tick] === TRADE ? 0 : price[tick];
+      const own = (place - start) * TICK_FIELDS;
+      const kind = gathered[own + KIND];
+      const size = gathered[own + SIZE];
+      const ask = kind === TRADE ? 0 : gathered[own + PRICE];
       let mark = GIVES_ROW;
       marks[place] = 0;
-      if (kind[tick] === TRADE) {
+      if (kind === TRADE) {
         newTrades++;
         openAsk = 0;
         if (!(wants & WANTS.TRADE_ROWS)) continue;
@@ -75,16 +81,16 @@ export class Follower {
           mark |= IS_SAMPLED;
       } else {
         const isCurrent = !isOld(job, tick);
-        const isCrossed = isCurrent && takeQuote(job, tick, standings, standing);
-        if (size[tick] === 0) {
-          tallies.words[tally + (kind[tick] === NO_QUOTE ? TALLY.noQuotes : TALLY.otherQuotes)]++;
+        const isCrossed = isCurrent && takeQuote(gathered, own, standings, standing);
+        if (size === 0) {
+          tallies.words[tally + (kind === NO_QUOTE ? TALLY.noQuotes : TALLY.otherQuotes)]++;
           continue;
         }
         const offers = standings[standing + STANDING.offers]++;
         if (isCrossed) tallies.words[tally + TALLY.crossed]++;
         else if (isCurrent) {
           mark |= IS_USABLE;
-          if (isBaseline(standings, standing, frame.latestUs[tick]) && wants & WANTS.BASELINES)
+          if (isBaseline(standings, standing, gathered[own + LATEST_US]) && wants & WANTS.BASELINES)
             this.findings.add(place, tick, BASELINE);
         }
         if (wants & WANTS.SAMPLES && isSampled(hash + offers)) mark |= IS_SAMPLED;
@@ -101,12 +107,12 @@ export class Follower {
       }
       stretches[stretch + END] = place + 1;
       if (ask > 0) {
-        stretches[stretch + ASK_SIZES] += size[tick];
+        stretches[stretch + ASK_SIZES] += size;
         stretches[stretch + OFFERS]++;
       }
       if (mark >= IS_SAMPLED) stretches[stretch + HAS_MARKS] = 1;
       marks[place] = mark;
-      if (bids && rows) bids[rows[tick]] = bid[tick] || standings[standing + STANDING.latestBid];
+      if (bids && rows) bids[rows[tick]] = gathered[own + BID] || standings[standing + STANDING.latestBid];
     }
     this.stretchCount = stretch / STRETCH_FIELDS + 1;
   }

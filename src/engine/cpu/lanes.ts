@@ -28,11 +28,9 @@ export class Lanes {
     while (this.threads.length + 1 < laneCount(this.plan.lanes)) this.threads.push(this.start(frame.ticks.zone));
 
     const [ownRuns, ...shares] = this.shareOut(job, runs);
-    const { length, timeUs, price, size, bid, kind, exchange } = frame.ticks;
-    const ticks = { length, timeUs, price, size, bid, kind, exchange };
     const shared = this.copies.of({
       ...job,
-      frame: { ...frame, ticks, order: orderOf(frame), numbering: undefined, trades: undefined },
+      frame: { ...frame, order: orderOf(frame), ticks: undefined, symbols: undefined, ranks: undefined },
       rings: { ...rings, bigTotals: undefined },
       schedule: undefined,
     }) as Job;

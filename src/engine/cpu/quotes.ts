@@ -3,27 +3,30 @@
 import { orderOf } from '../../market/frame.js';
 import { OLD_QUOTE_US } from '../../market/lateness.js';
 import { NO_QUOTE, TRADE } from '../../market/ticks.js';
+import { withRoom } from '../../support/arrays.js';
 import type { Asked, Job } from '../job.js';
 import { ANSWER, QUERY, QUOTE, SERIES, STANDING } from '../kernel-records.js';
 import { standingLength } from '../standings.js';
+import { BID, EXCHANGE, gather, KIND, LATEST_US, PRICE, SIZE, TICK_FIELDS } from './gather.js';
+
+let gathered = new Float64Array(0);
 
 export function isOld({ frame }: Job, tick: number): boolean {
-  return frame.hasLateTicks && frame.ticks.timeUs[tick] < frame.clockUs[tick] - OLD_QUOTE_US;
+  return frame.hasLateTicks && frame.columns.timeUs[tick] < frame.clockUs[tick] - OLD_QUOTE_US;
 }
 
 /** Makes a quote that is not old the one in force, and returns whether that is crossed. */
-export function takeQuote({ frame, exchanges }: Job, tick: number, standings: Float64Array, at: number): boolean {
-  const { ticks } = frame;
-  const exchange = exchanges[ticks.exchange[tick]];
+export function takeQuote(gathered: Float64Array, tick: number, standings: Float64Array, at: number): boolean {
+  const exchange = gathered[tick + EXCHANGE] | 0;
   const quote = at + STANDING.DOUBLES + exchange * QUOTE.DOUBLES;
-  const bid = ticks.bid[tick];
+  const bid = gathered[tick + BID];
   if (bid > 0) {
     standings[at + STANDING.latestBid] = standings[quote + QUOTE.bid] = bid;
-    standings[at + STANDING.lastBidUs] = standings[quote + QUOTE.bidUs] = frame.latestUs[tick];
+    standings[at + STANDING.lastBidUs] = standings[quote + QUOTE.bidUs] = gathered[tick + LATEST_US];
     standings[at + STANDING.latestExchange] = exchange;
   }
-  if (ticks.size[tick] > 0) standings[quote + QUOTE.ask] = ticks.price[tick];
-  else if (ticks.kind[tick] === NO_QUOTE) {
+  if (gathered[tick + SIZE] > 0) standings[quote + QUOTE.ask] = gathered[tick + PRICE];
+  else if (gathered[tick + KIND] === NO_QUOTE) {
     standings[quote + QUOTE.bid] = standings[quote + QUOTE.ask] = 0;
     if (standings[at + STANDING.latestExchange] === exchange) standings[at + STANDING.latestBid] = 0;
   } else if (bid > standings[quote + QUOTE.ask]) standings[quote + QUOTE.ask] = 0;
@@ -93,7 +96,7 @@ export function lookUpQuotes(
 
 /** Takes the ticks from `start` up to `end`. With one exchange, those before the last bid and ask change nothing. */
 function advance(job: Job, order: Uint32Array, standing: Float64Array, start: number, end: number): void {
-  const { kind, size, bid } = job.frame.ticks;
+  const { kind, size, bid } = job.frame.columns;
   let first = job.exchangeCount === 1 ? end : start;
   for (let hasAsk = false, hasBid = false; first > start && !(hasAsk && hasBid); ) {
     const tick = order[--first];
@@ -101,6 +104,8 @@ function advance(job: Job, order: Uint32Array, standing: Float64Array, start: nu
     hasAsk ||= size[tick] > 0;
     hasBid ||= bid[tick] > 0;
   }
-  for (; first < end; first++)
-    if (kind[order[first]] !== TRADE && !isOld(job, order[first])) takeQuote(job, order[first], standing, 0);
+  gathered = withRoom(gathered, (end - first) * TICK_FIELDS);
+  gather(job, order, first, end, gathered);
+  for (let at = 0; first < end; first++, at += TICK_FIELDS)
+    if (gathered[at + KIND] !== TRADE && !isOld(job, order[first])) takeQuote(gathered, at, standing, 0);
 }

@@ -40,7 +40,7 @@ export class WindowWalk {
   walk(job: Job, run: number, sums: Records, position: number, columns: ResultColumns | undefined): void {
     const { reader, watches } = this;
     const { stretches, stretchCount, marks } = this.follower;
-    const { clockUs, ticks } = job.frame;
+    const { clockUs, columns: ticks } = job.frame;
     const order = orderOf(job.frame);
     const isCount = reader.window.trades > 0;
     reader.select(job.rings, job.frame.symbolIds[run]);
@@ -119,7 +119,7 @@ export class WindowWalk {
   private giveRows(job: Job, first: number, end: number, columns: ResultColumns | undefined): void {
     const { reader, findings } = this;
     const { marks } = this.follower;
-    const { size } = job.frame.ticks;
+    const { size } = job.frame.columns;
     const [order, rows] = [orderOf(job.frame), columns && rowsOfTicks(job)];
     for (let place = first; place < end; place++) {
       const tick = order[place];

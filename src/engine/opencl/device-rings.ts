@@ -51,7 +51,7 @@ export class DeviceRings {
   listsFor({ frame, rings }: Job, runs: Uint32Array): Record<'restored' | 'bases', Float64Array> {
     const { baseCount } = rings;
     const basesLength = frame.symbolIds.length * baseCount * BASE.DOUBLES;
-    this.revisions = withRoom(this.revisions, frame.ticks.symbols.length);
+    this.revisions = withRoom(this.revisions, frame.symbols.length);
     this.bases = recordsWithRoom(this.bases, basesLength);
     let restoredCount = 0;
     for (const run of runs) {

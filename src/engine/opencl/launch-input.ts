@@ -11,6 +11,7 @@ const COLUMN_FIELDS = {
   price: 'priceColumn',
   size: 'sizeColumn',
   bid: 'bidColumn',
+  symbolId: 'symbolColumn',
   kind: 'kindColumn',
   exchange: 'exchangeColumn',
 } as const;

@@ -107,7 +107,7 @@ export class OpenClWalker implements Walker {
 
   async walk(job: Job, runs: Uint32Array): Promise<Walked> {
     const { transfers, plan } = this;
-    const { ticks, numbering } = job.frame;
+    const { columns: ticks, ranks } = job.frame;
     const { pieces, tasks, firstPieces } = cutIntoPieces(job.frame, runs, this.grainFor(ticks.length));
     const [pieceCount, taskCount, windowCount] = [firstPieces[runs.length], tasks.length - 1, plan.windows.length];
     const findingRoom = LEAST_FINDING_ROOM + Math.ceil(1.5 * this.findingsPerTick * ticks.length);
@@ -143,17 +143,17 @@ export class OpenClWalker implements Walker {
       // The host's pool has its own room to spare, and every ring is restored when that grows.
       transfers.reserve('ring', ringBytes, ringBytes),
     ];
-    const numbers = transfers.send('numbering', bytesOf(numbering));
+    const ofTicks = [transfers.send('columns', columns), transfers.send('ranks', bytesOf(ranks))];
 
     const work = ticks.length;
-    this.launch('group_ticks', Math.max(work, restoredCount), work, transfers.send('columns', columns), numbers);
+    this.launch('group_ticks', Math.max(work, restoredCount), work, ...ofTicks);
     if (pieceCount > runs.length) this.launch('sum_pieces', taskCount, work);
     this.launch('follow_ticks', taskCount, work);
     this.launch('walk_windows', taskCount * windowCount, work * windowCount);
     const rows = wantsRows ? newRowBytes(job.rowTicks.length, windowCount) : undefined;
     if (rows?.length) {
       const buffer = transfers.endOf('rows', rows);
-      this.launch('gather_rows', job.rowTicks.length, work * windowCount, numbers, buffer);
+      this.launch('gather_rows', job.rowTicks.length, work * windowCount, ...ofTicks, buffer);
       transfers.receive(buffer, rows);
     }
     transfers.receive(outputBuffer, output);
@@ -245,7 +245,15 @@ export class OpenClWalker implements Walker {
       ...{ exchangeCount, restoredCount, wants },
     });
     const lateTimes = frame.hasLateTicks ? { clocksUs: frame.clockUs, latestUs: frame.latestUs } : {};
-    const ofJob = { runs: job.runs.doubles, exchanges, standings, applies, gates, rowTicks };
+    const ofJob = {
+      runs: job.runs.doubles,
+      exchanges,
+      standings,
+      applies,
+      gates,
+      rowTicks,
+      firstPlaces: frame.firstPlaces,
+    };
     const lists = { ...this.planLists, ...calendar, ...ofJob, ...lateTimes, ...cut, ...rings };
     return { input: header.pack(lists, (length) => this.transfers.array('input', length)), restoredCount };
   }

@@ -1,0 +1,28 @@
+import type { Job } from '../job.js';
+
+/** A gathered tick. Its exchange is a position among a standing's quotes. */
+export const [KIND, PRICE, SIZE, BID, LATEST_US, EXCHANGE, TICK_FIELDS] = [0, 1, 2, 3, 4, 5, 6];
+
+/**
+ * Copies the ticks at some places out of their columns: the twin of kernels/engine/group.cl. One symbol's lie far apart, and a loop
+ * with no branch lets the processor wait for many of them at once.
+ */
+export function gather(
+  { frame, exchanges }: Job,
+  order: Uint32Array,
+  start: number,
+  end: number,
+  gathered: Float64Array,
+): void {
+  const { kind, price, size, bid, exchange } = frame.columns;
+  const { latestUs } = frame;
+  for (let place = start, to = 0; place < end; place++, to += TICK_FIELDS) {
+    const tick = order[place];
+    gathered[to + KIND] = kind[tick];
+    gathered[to + PRICE] = price[tick];
+    gathered[to + SIZE] = size[tick];
+    gathered[to + BID] = bid[tick];
+    gathered[to + LATEST_US] = latestUs[tick];
+    gathered[to + EXCHANGE] = exchanges[exchange[tick]];
+  }
+}
