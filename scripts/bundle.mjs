@@ -8,8 +8,8 @@ import { rollup } from 'rollup';
 const BUNDLED_PACKAGES = ['rxjs', 'tslib'];
 /** A user's indicator imports the library, and must get the command's own copy of it. */
 const ENTRIES = ['cli/main', 'index', 'indicators/module-hooks'];
-/** With all that it imports, this becomes one file. What else is imported lazily stays lazy. */
-const CORE = ['cli/program'];
+/** Each becomes one file, with all that it imports and the one before lacks. What is imported lazily stays lazy. */
+const PARTS = { start: ['dist/cli/lifetime.js', 'dist/opencl/devices.js'], core: ['dist/cli/run.js'] };
 
 rmSync('bundle', { recursive: true, force: true });
 const build = await rollup({
@@ -21,7 +21,7 @@ const build = await rollup({
 await build.write({
   dir: 'bundle',
   chunkFileNames: 'parts/[name].js',
-  manualChunks: { core: CORE.map((name) => `dist/${name}.js`) },
+  manualChunks: PARTS,
   hoistTransitiveImports: false,
 });
 copyFileSync('node_modules/rxjs/LICENSE.txt', 'bundle/RXJS-LICENSE.txt');

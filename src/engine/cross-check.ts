@@ -1,3 +1,4 @@
+import { CENSUS_TRADE } from '../market/census.js';
 import { formatUnits } from '../market/decimal.js';
 import {
   BRANCH_EXP,
@@ -114,13 +115,13 @@ export class CrossCheck {
   }
 
   private calculate(run: number, window: number, tick: number): WindowReader {
-    const { columns, symbolIds, runTrades, tradeStarts, clockUs } = this.job.frame;
+    const { columns, symbolIds, trades, tradeStarts, clockUs } = this.job.frame;
     const reader = this.readers[window];
     if (this.selectedRuns[window] !== run) reader.select(this.job.rings, symbolIds[run]);
     this.selectedRuns[window] = run;
     // Ticks mostly come in their order, so the search goes on from the last one's.
     const first = tradeStarts[run] + (run === this.lastRun && tick >= this.lastTick ? this.newTrades : 0);
-    this.newTrades = firstAbove(runTrades, first, tradeStarts[run + 1], tick) - tradeStarts[run];
+    this.newTrades = firstTradeAfter(trades, first, tradeStarts[run + 1], tick) - tradeStarts[run];
     this.lastRun = run;
     this.lastTick = tick;
     reader.moveTo(this.newTrades, reader.window.trades > 0 ? 0 : clockUs[tick]);
@@ -246,11 +247,12 @@ export class CrossCheck {
   }
 }
 
-/** The first position from `start` up to `end` whose value is above `limit`. It is usually near the start. */
-function firstAbove(rising: Uint32Array, start: number, end: number, limit: number): number {
+/** The first trade from `start` up to `end` that comes after `tick`. It is usually near the start. */
+function firstTradeAfter(trades: Float64Array, start: number, end: number, tick: number): number {
+  const { DOUBLES, tick: field } = CENSUS_TRADE;
   let found = start;
-  while (found < end && rising[found] <= limit) {
-    for (let step = 1; found + step < end && rising[found + step] <= limit; step *= 2) found += step;
+  while (found < end && trades[found * DOUBLES + field] <= tick) {
+    for (let step = 1; found + step < end && trades[(found + step) * DOUBLES + field] <= tick; step *= 2) found += step;
     found++;
   }
   return found;

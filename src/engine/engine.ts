@@ -121,7 +121,7 @@ export class Engine {
     this.state.rings.end(frame, job.schedule);
     const { otherQuotes, noQuotes, crossed } = found;
     const { ticks, late, newSymbols, timeRangeUs } = frame;
-    const trades = frame.trades.length;
+    const trades = frame.tradeStarts[frame.symbolIds.length];
     const skipped = noQuotes > 0 ? addCounts({ ...ticks.skipped }, { 'quote-condition': noQuotes }) : ticks.skipped;
     const offers = ticks.length - trades - otherQuotes - noQuotes;
     return {

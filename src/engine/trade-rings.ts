@@ -1,3 +1,4 @@
+import { CENSUS_TRADE } from '../market/census.js';
 import { POWERS_OF_TEN, scaleToHold, toBigUnits, wholeUnits } from '../market/decimal.js';
 import { type Frame, orderOf } from '../market/frame.js';
 import { type Stage, SymbolState } from '../market/stage.js';
@@ -84,18 +85,19 @@ export class TradeRings implements Stage<Saved> {
   }
 
   /** Adds a frame's trades. `end` must follow. */
-  process(frame: Frame): void {
-    const { trades, columns, clockUs } = frame;
-    const symbolCount = frame.firstPlaces.length;
-    this.state.reserve(symbolCount);
-    this.lastFrames = withRoom(this.lastFrames, symbolCount);
+  process({ symbols, symbolIds, trades, tradeStarts }: Frame): void {
+    this.state.reserve(symbols.length);
+    this.lastFrames = withRoom(this.lastFrames, symbols.length);
     this.publish();
-    this.makeRoom(frame.symbolIds, frame.tradeStarts);
-    const { symbolId, price, size } = columns;
+    this.makeRoom(symbolIds, tradeStarts);
     const { values, width } = this.state;
-    for (let at = 0; at < trades.length; ) {
-      at = appendUsual(trades, at, symbolId, price, size, clockUs, values, width, this.slots);
-      if (at < trades.length && this.appendUnusual(frame, trades[at])) at++;
+    for (let run = 0; run < symbolIds.length; run++) {
+      const id = symbolIds[run];
+      const end = CENSUS_TRADE.DOUBLES * tradeStarts[run + 1];
+      for (let at = CENSUS_TRADE.DOUBLES * tradeStarts[run]; at < end; ) {
+        if (values[id * width + HAS_BIG_TOTALS] === 0) at = this.appendUsual(id * width, trades, at, end);
+        if (at < end && this.appendUnusual(id, trades, at)) at += CENSUS_TRADE.DOUBLES;
+      }
     }
   }
 
@@ -188,19 +190,53 @@ export class TradeRings implements Stage<Saved> {
     this.resize(id, capacityFor(isPlentiful ? Math.max(needed, expected) : needed));
   }
 
+  /** Goes on while the units hold the trades and doubles hold the totals, and returns where it stopped. */
+  private appendUsual(symbol: number, trades: Float64Array, start: number, end: number): number {
+    const { slots } = this;
+    const { values } = this.state;
+    const priceScale = values[symbol + PRICE_SCALE] | 0;
+    const sizeScale = values[symbol + SIZE_SCALE] | 0;
+    const first = (values[symbol + OFFSET] * SLOT_FIELDS) | 0;
+    const last = (first + (values[symbol + CAPACITY] - 1) * SLOT_FIELDS) | 0;
+    let largestPrice = values[symbol + LARGEST_PRICE];
+    let largestSize = values[symbol + LARGEST_SIZE];
+    let slot = first + (values[symbol + COUNT] & (values[symbol + CAPACITY] - 1)) * SLOT_FIELDS;
+    let notional = slots[slot + NOTIONAL];
+    let volume = slots[slot + VOLUME];
+    let at = start;
+    for (; at < end; at += CENSUS_TRADE.DOUBLES) {
+      const price = trades[at + CENSUS_TRADE.price];
+      const size = trades[at + CENSUS_TRADE.size];
+      const sizeUnits = wholeUnits(size, sizeScale);
+      notional += wholeUnits(price, priceScale) * sizeUnits;
+      volume += sizeUnits;
+      // A price is at least one unit, so the volume is exact whenever the notional is.
+      if (!(notional <= Number.MAX_SAFE_INTEGER)) break;
+      if (price > largestPrice) largestPrice = price;
+      if (size > largestSize) largestSize = size;
+      slots[slot + TIME_US] = trades[at + CENSUS_TRADE.timeUs];
+      slot = slot === last ? first : slot + SLOT_FIELDS;
+      slots[slot + NOTIONAL] = notional;
+      slots[slot + VOLUME] = volume;
+    }
+    values[symbol + COUNT] += (at - start) / CENSUS_TRADE.DOUBLES;
+    values[symbol + LARGEST_PRICE] = largestPrice;
+    values[symbol + LARGEST_SIZE] = largestSize;
+    return at;
+  }
+
   /** A trade that needs big totals. If it needs finer units, it only brings those about, and returns false. */
-  private appendUnusual({ columns, clockUs }: Frame, tick: number): boolean {
-    const id = columns.symbolId[tick];
+  private appendUnusual(id: number, trades: Float64Array, trade: number): boolean {
     const { values } = this.state;
     const at = id * this.state.width;
-    const [price, size] = [columns.price[tick], columns.size[tick]];
+    const [price, size] = [trades[trade + CENSUS_TRADE.price], trades[trade + CENSUS_TRADE.size]];
     const priceScale = scaleToHold(price, values[at + PRICE_SCALE]);
     const sizeScale = scaleToHold(size, values[at + SIZE_SCALE]);
     if (this.rescale(id, priceScale, sizeScale)) return false;
     const totals = this.widen(id);
     const slot = values[at + COUNT] & (values[at + CAPACITY] - 1);
     const next = ++values[at + COUNT] & (values[at + CAPACITY] - 1);
-    this.slots[(values[at + OFFSET] + slot) * SLOT_FIELDS + TIME_US] = clockUs[tick];
+    this.slots[(values[at + OFFSET] + slot) * SLOT_FIELDS + TIME_US] = trades[trade + CENSUS_TRADE.timeUs];
     values[at + LARGEST_PRICE] = Math.max(values[at + LARGEST_PRICE], price);
     values[at + LARGEST_SIZE] = Math.max(values[at + LARGEST_SIZE], size);
     const sizeUnits = toBigUnits(size, sizeScale);
@@ -326,39 +362,4 @@ export class TradeRings implements Stage<Saved> {
       `The windows' trades need more than ${maxHistoryMb} MB; use shorter windows, or raise --max-history-mb.`,
     );
   }
-}
-
-/** Adds trades from `first` on while their units hold them and doubles hold the totals, and returns where it stopped. */
-function appendUsual(
-  trades: Uint32Array,
-  first: number,
-  symbolId: Uint32Array,
-  price: Float64Array,
-  size: Float64Array,
-  clockUs: Float64Array,
-  symbols: Float64Array,
-  width: number,
-  slots: Float64Array,
-): number {
-  let trade = first;
-  for (; trade < trades.length; trade++) {
-    const tick = trades[trade];
-    const at = Math.imul(symbolId[tick], width);
-    const count = symbols[at + COUNT];
-    const offset = symbols[at + OFFSET] | 0;
-    const mask = (symbols[at + CAPACITY] | 0) - 1;
-    const slot = (offset + (count & mask)) * SLOT_FIELDS;
-    const next = (offset + ((count + 1) & mask)) * SLOT_FIELDS;
-    const sizeUnits = wholeUnits(size[tick], symbols[at + SIZE_SCALE] | 0);
-    const notional = slots[slot + NOTIONAL] + wholeUnits(price[tick], symbols[at + PRICE_SCALE] | 0) * sizeUnits;
-    // A price is at least one unit, so the volume is exact whenever the notional is.
-    if (!(notional <= Number.MAX_SAFE_INTEGER) || symbols[at + HAS_BIG_TOTALS] !== 0) break;
-    if (price[tick] > symbols[at + LARGEST_PRICE]) symbols[at + LARGEST_PRICE] = price[tick];
-    if (size[tick] > symbols[at + LARGEST_SIZE]) symbols[at + LARGEST_SIZE] = size[tick];
-    symbols[at + COUNT] = count + 1;
-    slots[slot + TIME_US] = clockUs[tick];
-    slots[next + NOTIONAL] = notional;
-    slots[next + VOLUME] = slots[slot + VOLUME] + sizeUnits;
-  }
-  return trade;
 }

@@ -5,6 +5,7 @@ import { UTC } from '../market/zone.js';
 import type { FieldOptions } from './options.js';
 import { OrderCheck } from './order-check.js';
 import type { FileBatch, Reading } from './reading.js';
+import { takeCensus } from './scan/device-census.js';
 import { type TimeRange, ticksWithin, timeRange } from './time-range.js';
 import { completeWallTimes } from './wall-times.js';
 
@@ -27,7 +28,9 @@ export async function* checkTimes(
       batch = skipping(batch, ticksWithin(batch, range), 'outside-time-range');
       order.inspect(batch);
       const { origin, ...ticks } = batch;
-      yield guard.check(ticks, origin.placeOf);
+      // Only the product's own runs use a census, and they are those that say how large a batch should be.
+      const census = options.batchTicks && origin.device && (await takeCensus(origin.device, ticks));
+      yield guard.check(census ? { ...ticks, census } : ticks, origin.placeOf);
     }
     guard.finish();
   } finally {

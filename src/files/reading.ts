@@ -3,6 +3,7 @@ import type { TickBatch } from '../market/ticks.js';
 import type { Dialect } from './layouts/dialect.js';
 import type { Listing } from './layouts/markets.js';
 import type { ReadOptions, SourceInfo, Tuning } from './options.js';
+import type { ScanDevice } from './scan/scan-device.js';
 
 /** What the reader of one file is given. */
 export interface Reading {
@@ -32,6 +33,8 @@ export interface FileBatch extends TickBatch {
   readonly origin: {
     readonly dialect: Dialect;
     readonly unit: 'line' | 'row';
+    /** That which scanned it, if any. */
+    readonly device?: ScanDevice;
     /** Counted from one. */
     placeOf(tick: number): number;
   };

@@ -1,5 +1,6 @@
 import { count, counted } from '../support/counts.js';
 import { InputError, quoted } from '../support/errors.js';
+import { type Census, censusOf, SYMBOL_CENSUS } from './census.js';
 import { TOO_LATE_US } from './lateness.js';
 import { skipTicks } from './pick-ticks.js';
 import { SymbolClocks } from './symbol-clocks.js';
@@ -73,7 +74,13 @@ export class ClockGuard {
     this.reserve(batch.symbols);
     const { length, timeUs } = batch;
     let isKept: Uint8Array | undefined;
-    for (let tick = this.passUsual(batch, 0); tick < length; tick = this.passUsual(batch, tick + 1)) {
+    const census = censusOf(batch);
+    const isPassed = census !== undefined && this.passInOrder(batch, census, placeOf);
+    for (
+      let tick = isPassed ? length : this.passUsual(batch, 0);
+      tick < length;
+      tick = this.passUsual(batch, tick + 1)
+    ) {
       if (this.admits(batch, tick, placeOf)) continue;
       isKept ??= new Uint8Array(length).fill(1);
       isKept[tick] = 0;
@@ -92,6 +99,27 @@ export class ClockGuard {
     if (this.source.unit !== 'tick' && 100 * this.tooLateCount > this.tickCount) throw this.unsortedError();
     for (const [id, run] of endings) if (this.endsStuck(id, run)) throw this.stuckError(id, run);
     this.refuseLastLeap();
+  }
+
+  /** Takes a whole batch by its census, if no tick of it is late. */
+  private passInOrder({ timeUs }: TickBatch, census: Census, placeOf: (tick: number) => number): boolean {
+    const { symbolIds, symbols, ranks } = census;
+    const { WORDS, tickCount, firstTick, lastTick, sizedEnd, jumpTick, beforeJumpTick } = SYMBOL_CENSUS;
+    const { states } = this;
+    if (!census.isRising || symbolIds.some((id) => timeUs[symbols[id * WORDS + firstTick]] < states[2 * id]))
+      return false;
+    for (let run = 0; run < symbolIds.length; run++) {
+      const id = symbolIds[run];
+      const at = id * WORDS;
+      const tick = symbols[at + jumpTick] || symbols[at + firstTick];
+      const beforeUs = symbols[at + jumpTick] > 0 ? timeUs[symbols[at + beforeJumpTick]] : states[2 * id];
+      if (timeUs[tick] - beforeUs > TOO_LATE_US)
+        this.noteJump(id, timeUs, tick, placeOf(tick), beforeUs, this.ticksOf(id) + ranks[tick]);
+      states[2 * id] = timeUs[symbols[at + lastTick]];
+      states[2 * id + 1] += symbols[at + tickCount];
+      if (symbols[at + sizedEnd] > 0) this.clocks.timesUs[id] = timeUs[symbols[at + sizedEnd] - 1];
+    }
+    return true;
   }
 
   /** The hot loop: it takes the ticks that move their symbol on by at most a minute, and returns the next other. */
@@ -126,18 +154,29 @@ export class ClockGuard {
       }
     } else {
       if (timeUs > beforeUs) {
-        const jump = this.jumps[id];
-        jump.place = placeOf(tick);
-        jump.timeUs = timeUs;
-        jump.beforeUs = beforeUs;
-        jump.ticksBefore = this.ticksOf(id);
-        jump.isWitnessed = Math.abs(timeUs - (tick > 0 ? batch.timeUs[tick - 1] : this.previousUs)) <= TOO_LATE_US;
+        this.noteJump(id, batch.timeUs, tick, placeOf(tick), beforeUs, this.ticksOf(id));
         states[2 * id] = timeUs;
       }
       states[2 * id + 1]++;
     }
     clocks.advance(id, timeUs, batch.size[tick]);
     return true;
+  }
+
+  private noteJump(
+    id: number,
+    timeUs: Float64Array,
+    tick: number,
+    place: number,
+    beforeUs: number,
+    ticksBefore: number,
+  ): void {
+    const jump = this.jumps[id];
+    jump.place = place;
+    jump.timeUs = timeUs[tick];
+    jump.beforeUs = beforeUs;
+    jump.ticksBefore = ticksBefore;
+    jump.isWitnessed = Math.abs(timeUs[tick] - (tick > 0 ? timeUs[tick - 1] : this.previousUs)) <= TOO_LATE_US;
   }
 
   private addToRun(id: number, sighting: Sighting): void {

@@ -24,10 +24,8 @@ export interface Frame {
   readonly latestUs: Float64Array;
   /** For each run, the clock at its first tick and the latest time at its last. */
   readonly runTimesUs: Float64Array;
-  /** The ticks that are trades, in the order of arrival. */
-  readonly trades: Uint32Array;
-  /** The same for each run in turn, and where each run's start. */
-  readonly runTrades: Uint32Array;
+  /** A `CENSUS_TRADE` for each, with its clock as its time, run after run. */
+  readonly trades: Float64Array;
   readonly tradeStarts: Uint32Array;
   /** Trades and offers behind their symbol's clock. */
   readonly late: number;

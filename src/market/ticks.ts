@@ -1,5 +1,6 @@
 import type { Paced } from '../support/backpressure.js';
 import { borrowBuffer, returnBuffers } from '../support/spare-buffers.js';
+import type { Census } from './census.js';
 
 export const TRADE = 0;
 export const QUOTE = 1;
@@ -84,6 +85,8 @@ export interface TickBatch extends TickColumns, Paced {
   readonly arrivedMs?: number;
   /** It was read back from the journal of the run that now has it. */
   readonly recovered?: boolean;
+  /** @internal From a reader that took it on a device. */
+  readonly census?: Census;
 }
 
 export const BYTES_PER_TICK = 5 * 8 + 4 + 1 + 1;

@@ -56,7 +56,8 @@ export async function runToSinks(
     for (const sink of sinks) await sink.add?.(batch);
     await giveMarkouts(batch.markouts);
     const ofWindows = batch.windows.slice(0, 1).flatMap(({ vwap, flag }) => [vwap, flag]);
-    returnBuffers([batch.timeUs, ...ofWindows, ...(ownsTicks ? [batch.ticks.timeUs] : [])]);
+    const { timeUs, census } = batch.ticks;
+    returnBuffers([batch.timeUs, ...ofWindows, ...(ownsTicks ? [timeUs] : []), ...(census ? [census.ranks] : [])]);
   };
   const computed = compute(plan, listeners, (markouts) => {
     stillOpen = markouts;

@@ -68,7 +68,7 @@ export async function runSweep(
   const eachPart = {
     add({ ticks, computedBy }: RowBatch): void {
       parts += Number(ticks.length > 0 && computedBy.engine === 'opencl');
-      onTicks?.(ticks);
+      onTicks?.({ ...ticks, census: undefined });
     },
   };
   await runToSinks(ticks.pipe(mergeMap((batch) => inParts(batch, partTicks))), grid, [run, signals, eachPart], {

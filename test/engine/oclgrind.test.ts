@@ -113,3 +113,19 @@ test.each(['csv', 'arrow'])('the kernels that scan %s have no race or bad access
   expect(stderr).toMatch(/(?:parse_lines|convert_rows)\ncount_verdicts\npack_ticks\n$/);
   expect(findings()).toBe('');
 });
+
+test("the census's kernels have no race or bad access", async () => {
+  const { env, findings } = underOclgrind();
+  const script = `import { generateMarket } from 'tickwright';
+    import { listDevices } from 'tickwright/opencl';
+    import { DeviceArrowScanner } from './dist/files/columnar/device-arrow-scanner.js';
+    import { takeCensus } from './dist/files/scan/device-census.js';
+    import { ScanDevice } from './dist/files/scan/scan-device.js';
+    Object.assign((await listDevices())[0], { type: 'cpu', computeUnits: 3 });
+    const device = await ScanDevice.open({ options: {}, onNotice: console.log });
+    await DeviceArrowScanner.build(device);
+    const [batch] = generateMarket({ symbols: 5, ticks: 901, seed: 1, ticksPerSecond: 0.1 });
+    console.log((await takeCensus(device, batch)).symbolIds.length);`;
+  expect(await runScript(script, { env }).ended).toMatchObject({ stdout: '5\n' });
+  expect(findings()).toBe('');
+});

@@ -52,7 +52,7 @@ export class Watch {
     const { job, rule, findings } = this;
     const { steps } = rule;
     const { gate } = this.watcher;
-    const { ticks } = job.frame;
+    const { columns: ticks } = job.frame;
     const [order, { marks }] = [orderOf(job.frame), this.follower];
     let top = this.level;
     while (top < steps.length && row.reachesGap(steps[top].gapBps)) top++;

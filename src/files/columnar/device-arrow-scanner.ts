@@ -30,7 +30,7 @@ export class DeviceArrowScanner extends DeviceScanner<TableBlock> {
   static build(device: ScanDevice): Promise<void> {
     const { chunkRows: CHUNK_ROWS, tileRows: TILE_ROWS } = device.shape;
     const defines = { CHUNK_ROWS, TILE_ROWS, FIRST_US: `${FIRST_US}.0`, END_US: `${END_US}.0` };
-    return device.build(['rows.cl', 'arrow.cl'], defines, ['convert_rows']);
+    return device.buildScanner(['rows.cl', 'arrow.cl'], defines, ['convert_rows']);
   }
 
   constructor(

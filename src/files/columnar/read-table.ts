@@ -165,6 +165,7 @@ class TableReader {
       const started = block.rowCount >= LEAST_DEVICE_ROWS && onDevice?.isUseful ? onDevice.start(block) : undefined;
       return {
         scanner,
+        device: started && onDevice?.device,
         result: started ?? (() => scanner.scan(block)),
         release: () => ending && this.finish(ending.groups.length, ending.memory),
       };

@@ -35,7 +35,7 @@ export abstract class DeviceScanner<Block> {
   private packing: Promise<void> | undefined;
 
   constructor(
-    protected readonly device: ScanDevice,
+    readonly device: ScanDevice,
     private readonly scanner: Scanner<Block>,
   ) {
     // A day's first rows may all be quotes.

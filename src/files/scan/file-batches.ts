@@ -1,12 +1,14 @@
 import { columnPlace, rowError } from '../layouts/assembler.js';
 import type { Dialect } from '../layouts/dialect.js';
 import type { FileBatch, Reading } from '../reading.js';
+import type { ScanDevice } from './scan-device.js';
 import type { Scanned } from './scanner.js';
 
 /** A block that is being scanned. */
 export interface Scanning {
   /** Whose symbol ids the result has. */
   readonly scanner: object;
+  readonly device?: ScanDevice;
   result(): Scanned | Promise<Scanned>;
   /** Gives up the block's memory, after its result. */
   release(): void;
@@ -31,8 +33,8 @@ export class FileBatches {
   ): AsyncGenerator<FileBatch> {
     const started: Scanning[] = [];
     const takeOldest = async (): Promise<FileBatch> => {
-      const { scanner, result, release } = started.shift() as Scanning;
-      const batch = this.batchOf(scanner, await result());
+      const { scanner, device, result, release } = started.shift() as Scanning;
+      const batch = this.batchOf(scanner, await result(), device);
       release();
       return batch;
     };
@@ -51,7 +53,11 @@ export class FileBatches {
     }
   }
 
-  batchOf(scanner: object, { columns, newSymbols, listings, skipped, rowCount, rows, problem }: Scanned): FileBatch {
+  batchOf(
+    scanner: object,
+    { columns, newSymbols, listings, skipped, rowCount, rows, problem }: Scanned,
+    device?: ScanDevice,
+  ): FileBatch {
     const { dialect, reading, unit } = this;
     const firstRow = this.rowsRead + 1;
     this.rowsRead += rowCount;
@@ -70,7 +76,7 @@ export class FileBatches {
     }
     if (!numbering.isSame) renumber(columns.symbolId, numbering.ids);
 
-    const origin = { dialect, unit, placeOf: (tick: number): number => firstRow + (rows ? rows[tick] : tick) };
+    const origin = { dialect, unit, device, placeOf: (tick: number): number => firstRow + (rows ? rows[tick] : tick) };
     return { ...columns, symbols: reading.symbols.names, zone: dialect.sessionZone, skipped, origin };
   }
 }

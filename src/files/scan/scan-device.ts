@@ -12,6 +12,7 @@ import {
 } from '../../opencl/index.js';
 import { withDeadline } from '../../support/deadline.js';
 import type { Reading } from '../reading.js';
+import { CENSUS_DECLARATIONS, CENSUS_KERNELS } from './device-census.js';
 
 /** A device or threads take some 100 ms to start, which a smaller file does not repay. */
 export const BYTES_BEFORE_HELP = 16 << 20;
@@ -77,6 +78,21 @@ export class ScanDevice {
     return this.session.hasFailed;
   }
 
+  /** None, unless it is a CPU. */
+  get cpuCores(): number {
+    const { type, computeUnits } = this.session.device;
+    return type === 'cpu' ? computeUnits : 0;
+  }
+
+  /** A scanner's own kernels, and those of the census. */
+  buildScanner(
+    files: readonly string[],
+    defines: Record<string, string | number>,
+    names: readonly string[],
+  ): Promise<void> {
+    return this.build([...files, 'census.cl'], defines, [...names, ...CENSUS_KERNELS]);
+  }
+
   /** Builds files of kernels/scan. Compiling may take longer than a block is allowed to. */
   async build(
     files: readonly string[],
@@ -85,7 +101,10 @@ export class ScanDevice {
   ): Promise<void> {
     try {
       const sources = kernelFiles(...files.map((file) => `scan/${file}`));
-      const program = await withDeadline(this.session.build(sources, defines), DEADLINE_MS);
+      const program = await withDeadline(
+        this.session.build([{ name: 'records.cl', text: CENSUS_DECLARATIONS }, ...sources], defines),
+        DEADLINE_MS,
+      );
       for (const name of names) this.kernels.set(name, program.kernel(name));
     } catch (error) {
       this.session.fail(error, INSTEAD);

@@ -42,7 +42,7 @@ export class DeviceCsvScanner extends DeviceScanner<Block> {
       MAX_LINE_BYTES,
     };
     const files = ['rows.cl', 'fields.cl', 'splitter.cl', 'lines.cl'];
-    await device.build(files, defines, ['count_lines', 'sum_counts', 'parse_lines']);
+    await device.buildScanner(files, defines, ['count_lines', 'sum_counts', 'parse_lines']);
     return Object.assign(new DeviceCsvScanner(device, scanner), { bytesPerLine: dialect.bytesPerLine });
   }
 

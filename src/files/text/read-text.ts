@@ -94,7 +94,7 @@ class TextReader {
     const onDevice = await this.onDevice;
     if (onDevice?.isUseful) {
       this.depth = DEVICE_BLOCKS;
-      return { scanner, result: onDevice.start(block), release };
+      return { scanner, device: onDevice.device, result: onDevice.start(block), release };
     }
     if (this.workers.length === 0) {
       const { WorkerThread } = await import('../../support/worker.js');
