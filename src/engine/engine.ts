@@ -35,6 +35,7 @@ import { joinRows } from './row-columns.js';
 import type { Settings } from './settings.js';
 import type { Standings } from './standings.js';
 import { type Share, Walkers } from './walkers.js';
+import { checkZone } from './window-plan.js';
 
 export interface EnginePlan extends Settings, WalkPlan {
   /** The bits of `WANTS` for what the run's outputs need. The engine adds those that it needs itself. */
@@ -94,6 +95,7 @@ export class Engine {
 
   /** `gates` has for each gate and tick a 1 if the rule's `when` holds. */
   async evaluate(ticks: TickBatch, gates: Uint8Array = NO_GATES): Promise<Evaluation> {
+    checkZone(this.plan, ticks);
     this.schedule ??= scheduleOf(this.plan, ticks.zone);
     const wants = ticks.warmUp ? this.wants & ~(WANTS.BASELINES | WANTS.TRACES | WANTS.TIMELY_RANGE) : this.wants;
     return this.settle(this.state.begin(this.framer.process(ticks), this.schedule, wants, gates));

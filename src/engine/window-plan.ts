@@ -1,4 +1,5 @@
 import { Session } from '../market/session.js';
+import type { TickBatch } from '../market/ticks.js';
 import { Zone } from '../market/zone.js';
 import { InputError } from '../support/errors.js';
 import type { Settings } from './settings.js';
@@ -49,6 +50,15 @@ export function planWindows(settings: WindowSettings, sourceZone: string | undef
   }));
   const spanned = windows.filter(({ trades }) => trades === 0);
   return { windows, spanned, session, longestCount: longestCountOf(settings) };
+}
+
+/** A session window that starts at the source's midnight cannot go on once that is in doubt. */
+export function checkZone(
+  { windows, session }: Pick<WindowSettings, 'windows' | 'session'>,
+  { zoneDoubt }: TickBatch,
+): void {
+  if (zoneDoubt && session === undefined && windows.some(({ kind }) => kind === 'session'))
+    throw new InputError(zoneDoubt);
 }
 
 function startRule(spec: WindowSpec, session: Session): PlannedWindow['startUs'] {

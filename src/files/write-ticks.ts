@@ -1,6 +1,7 @@
 import { NO_QUOTE, type SkipCounts, type TickBatch } from '../market/ticks.js';
 import { UTC } from '../market/zone.js';
 import { addCounts } from '../support/counts.js';
+import { InputError } from '../support/errors.js';
 import { MIXED_ZONES } from './layouts/dialect.js';
 import { TableWriter, type WriteOptions } from './output/table-writer.js';
 import { type TickExtras, tickSchema, tickTable } from './output/tables.js';
@@ -26,6 +27,7 @@ export async function writeTicks(
   let extras: TickExtras | undefined;
   try {
     for await (const batch of batches) {
+      if (batch.zoneDoubt) throw new InputError(batch.zoneDoubt);
       const zone = batch.zone ?? MIXED_ZONES;
       extras ??= {
         withExchange: options.withExchange?.(),

@@ -1,5 +1,5 @@
 import type { Settings } from '../engine/settings.js';
-import { type PlannedWindow, planWindows } from '../engine/window-plan.js';
+import { checkZone, type PlannedWindow, planWindows } from '../engine/window-plan.js';
 import type { WindowSpec } from '../engine/windows.js';
 import { type TickBatch, TRADE } from '../market/ticks.js';
 import type { Records } from '../market/values.js';
@@ -63,6 +63,7 @@ export class VwapBands implements RecordMaker {
   }
 
   add(ticks: TickBatch, clockUs: Float64Array): Records {
+    checkZone({ windows: [this.spec], session: this.settings.session }, ticks);
     this.window ??= planWindows({ ...this.settings, windows: [this.spec] }, ticks.zone).windows[0];
     while (this.held.length < ticks.symbols.length) this.held.push(new HeldTrades());
     for (let tick = 0; tick < ticks.length; tick++) {

@@ -67,6 +67,8 @@ export interface TickBatch extends TickColumns, Paced {
   readonly symbols: readonly string[];
   /** The zone whose midnight starts the source's sessions. Absent when its parts disagree. */
   readonly zone: string | undefined;
+  /** Says why `zone` may not hold from here on. Whatever needs the zone stops with this. */
+  readonly zoneDoubt?: string;
   /** Input that was left out since the batch before. */
   readonly skipped: Readonly<SkipCounts>;
   /** Gaps that lie just before this batch's first tick. */

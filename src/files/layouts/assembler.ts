@@ -1,7 +1,7 @@
 import { MAX_DECIMAL, multiplyDecimals, roundDecimal } from '../../market/decimal.js';
 import { TickBuilder } from '../../market/tick-builder.js';
 import { exchangeCode, NO_QUOTE, QUOTE, TRADE } from '../../market/ticks.js';
-import { isSupportedTime } from '../../market/time.js';
+import { isSupportedTime, US_PER_HOUR } from '../../market/time.js';
 import { Zone } from '../../market/zone.js';
 import { InputError, quoted } from '../../support/errors.js';
 import { unescapeFormula } from '../spreadsheet-text.js';
@@ -45,6 +45,8 @@ export class FileError extends InputError {}
  * role, with `read` for any that it has only as text, and then calls `addRow`.
  */
 export class Assembler {
+  /** Some time so far has named an offset that differs from the first row's as summer time would. */
+  hasSummerTimeChange = false;
   readonly values = new Float64Array(ROLES.length + 1);
   readonly builder: TickBuilder;
   readonly markets: Markets | undefined;
@@ -87,7 +89,9 @@ export class Assembler {
       case ASK_SIZE:
         return readNumber(text, mark);
       case TIME: {
-        const { timeUs, needs } = readTime(text, dialect.dateOrder, dialect.timeFormat);
+        const { timeUs, needs, aheadUs = Number.NaN } = readTime(text, dialect.dateOrder, dialect.timeFormat);
+        const shiftUs = Math.abs(aheadUs - (dialect.firstOffsetUs ?? Number.NaN));
+        this.hasSummerTimeChange ||= shiftUs > 0 && shiftUs <= US_PER_HOUR;
         this.values[TIME_NEEDS] = needs;
         return timeUs;
       }

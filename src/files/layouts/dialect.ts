@@ -53,6 +53,8 @@ export interface Dialect extends Conventions {
   readonly zone: string;
   /** The same, unless the file was converted from sources whose zones differ. */
   readonly sessionZone: string | undefined;
+  /** Present if the zone is no more than the offset that the first row's time names. */
+  readonly firstOffsetUs: number | undefined;
   /** What all of the first rows' times lack, as in `TimeReading`. A date column counts as part of the time. */
   readonly timeNeeds: number;
   readonly symbol: string | undefined;
@@ -112,6 +114,8 @@ export function makeDialect(mapping: Mapping, file: FileFacts, options: FieldOpt
     holdsBars: roles.includes(PRICE) && BAR_HEADERS.every((part) => names.some((name) => part.test(name))),
     zone,
     sessionZone: zoneName === MIXED_ZONES ? undefined : zone,
+    firstOffsetUs:
+      (options.timezone ?? storedZone ?? layout.zone) || !traits.zone ? undefined : fixedOffsetUs(traits.zone),
     timeNeeds,
     timeFormat,
     priceShift: layout.priceShift,

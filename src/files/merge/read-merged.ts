@@ -8,6 +8,7 @@ import type { Input } from '../inputs.js';
 import type { ReadOptions } from '../options.js';
 import { readInput } from '../read-input.js';
 import type { Reading } from '../reading.js';
+import { doubtingMidnight } from '../summer-time.js';
 import { MAX_HELD_TICKS, Merge, type MergeFile, tooManyHeld } from './merge.js';
 import { Survey } from './survey.js';
 import { TieCounter } from './ties.js';
@@ -32,6 +33,7 @@ export async function* readMerged(
   const files: MergeFile[] = [];
   const skippedInEmptyFiles: SkipCounts = {};
   let keptTicks = 0;
+  let offsetChanges = false;
 
   for (const [index, input] of inputs.entries()) {
     const { label, sizeBytes } = input;
@@ -45,6 +47,7 @@ export async function* readMerged(
       onSurveyed?.(input, batch);
       addCounts(skipped, batch.skipped);
       zones.add(batch.zone as string);
+      offsetChanges ||= batch.zoneDoubt !== undefined;
       if (keptTicks + survey.tickCount > MAX_KEPT_TICKS && sizeBytes !== undefined) kept = undefined;
       if (kept?.push(batch) && survey.tickCount > MAX_HELD_TICKS) throw tooManyHeld();
     }
@@ -62,12 +65,14 @@ export async function* readMerged(
     else addCounts(skippedInEmptyFiles, skipped);
   }
 
-  const builder = new TickBuilder(commonZone([...zones]), shared.symbols);
+  const zone = commonZone([...zones]);
+  offsetChanges ||= zone !== undefined && zones.size > 1 && zones.has(zone);
+  const builder = new TickBuilder(zone, shared.symbols);
   const ties = new TieCounter();
   const clocks = new SymbolClocks();
   for (const group of overlappingGroups(files)) {
     for await (const batch of new Merge(group, tieRule, ties, builder, clocks).batches())
-      yield { ...batch, timesChecked: true };
+      yield { ...(offsetChanges ? doubtingMidnight(batch, 'the input') : batch), timesChecked: true };
   }
   onTies?.(ties.tiedQuotes);
   yield { ...builder.take(), skipped: skippedInEmptyFiles, timesChecked: true };

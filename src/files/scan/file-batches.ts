@@ -1,6 +1,7 @@
 import { columnPlace, rowError } from '../layouts/assembler.js';
 import type { Dialect } from '../layouts/dialect.js';
 import type { FileBatch, Reading } from '../reading.js';
+import { doubtingMidnight } from '../summer-time.js';
 import type { ScanDevice } from './scan-device.js';
 import type { Scanned } from './scanner.js';
 
@@ -55,7 +56,7 @@ export class FileBatches {
 
   batchOf(
     scanner: object,
-    { columns, newSymbols, listings, skipped, rowCount, rows, problem }: Scanned,
+    { columns, newSymbols, listings, skipped, rowCount, rows, hasSummerTimeChange, problem }: Scanned,
     device?: ScanDevice,
   ): FileBatch {
     const { dialect, reading, unit } = this;
@@ -77,7 +78,8 @@ export class FileBatches {
     if (!numbering.isSame) renumber(columns.symbolId, numbering.ids);
 
     const origin = { dialect, unit, device, placeOf: (tick: number): number => firstRow + (rows ? rows[tick] : tick) };
-    return { ...columns, symbols: reading.symbols.names, zone: dialect.sessionZone, skipped, origin };
+    const batch = { ...columns, symbols: reading.symbols.names, zone: dialect.sessionZone, skipped, origin };
+    return hasSummerTimeChange ? doubtingMidnight(batch, reading.label) : batch;
   }
 }
 

@@ -27,6 +27,7 @@ export interface Scanned {
   readonly rowCount: number;
   /** Each tick's row, from zero. Absent if every row is a tick. */
   readonly rows?: Uint32Array;
+  readonly hasSummerTimeChange: boolean;
   readonly problem?: Problem;
 }
 
@@ -136,7 +137,8 @@ export abstract class Scanner<Block, Spelling extends Dialect = Dialect> {
     this.reportedSymbols = symbols.length;
     const listings = this.assembler.markets?.takeListings() ?? [];
     const rows = columns.length === this.row ? undefined : this.rows.slice(0, columns.length);
-    return { columns, newSymbols, listings, skipped, rowCount: this.row, rows, problem };
+    const { hasSummerTimeChange } = this.assembler;
+    return { columns, newSymbols, listings, skipped, rowCount: this.row, rows, hasSummerTimeChange, problem };
   }
 }
 
