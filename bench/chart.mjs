@@ -1,4 +1,4 @@
-// node bench/chart.mjs RESULTS.json...: draws the README's chart from what `npm run bench -- csv arrow --duckdb --json RESULTS.json`
+// node bench/chart.mjs RESULTS.json...: draws the README's chart from what `npm run bench -- csv arrow --json RESULTS.json`
 // wrote on each machine.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { barChart } from '../dist/charts/bar-chart.js';

@@ -6,7 +6,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { textTable } from '../dist/charts/text-table.js';
-import { listDevices, selectDevice } from '../dist/opencl/index.js';
+import { listDevices } from '../dist/opencl/index.js';
 
 /** These have the speed targets, and run unless others are named. */
 const USUAL = [
@@ -43,8 +43,8 @@ const options = {
 const names = readdirSync(`${import.meta.dirname}/benchmarks`).map((file) => file.replace(/\.mjs$/, ''));
 if (positionals.some((name) => !names.includes(name))) throw new Error(`The benchmarks are ${names.join(', ')}.`);
 
-const device = selectDevice(await listDevices(), options.device);
-const machine = `${cpus()[0].model}, ${availableParallelism()} cores; Node ${process.versions.node}; ${device.name} (${device.platformVersion})`;
+const devices = (await listDevices()).map(({ name, platformVersion }) => `${name} (${platformVersion})`);
+const machine = `${cpus()[0].model}, ${availableParallelism()} cores; Node ${process.versions.node}; --device ${options.device}, of ${devices.join(' and ')}`;
 console.log(machine);
 const results = {};
 for (const name of positionals.length > 0 ? positionals : USUAL) {

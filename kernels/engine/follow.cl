@@ -115,8 +115,7 @@ INLINE void follow_piece(const Frame *frame, uint index, bool onlySums) {
   OUTPUT(Tally, tallies)[index] = tally;
 }
 
-kernel void sum_pieces(FRAME_PARAMETERS) {
-  const Frame whole = THIS_FRAME, *frame = &whole;
+INLINE void sum_pieces(const Frame *frame) {
   FOR_EACH_TASK(task, frame->launch.taskCount, &COUNTERS->summed) {
     FOR_PIECES_OF(task, index) {
       // No piece comes after a run's last, so its sums are never used.
@@ -126,8 +125,7 @@ kernel void sum_pieces(FRAME_PARAMETERS) {
   }
 }
 
-kernel void follow_ticks(FRAME_PARAMETERS) {
-  const Frame whole = THIS_FRAME, *frame = &whole;
+INLINE void follow_ticks(const Frame *frame) {
   FOR_EACH_TASK(task, frame->launch.taskCount, &COUNTERS->followed) {
     FOR_PIECES_OF(task, index) follow_piece(frame, index, false);
   }

@@ -1,5 +1,5 @@
 // A frame on the device. src/engine/kernel-records.ts defines the records that the host reads or writes, and their C
-// declarations come before this file. The kernels run in this order:
+// declarations come before this file. A frame takes these steps, the last of which is a kernel of its own:
 //   group_ticks    moves each tick to its place among those of its symbol;
 //   sum_pieces     adds up each piece, where a busy symbol's ticks are cut into several;
 //   follow_ticks   keeps the running totals and the quotes in force, and joins repeated offers into stretches;

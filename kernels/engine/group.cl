@@ -4,13 +4,12 @@
 #define PLACE_OF(tick) (INPUT(uint, firstPlaces)[COLUMN(uint, symbolColumn)[tick]] + ranks[tick])
 #define PREFETCHED_TICKS 24
 
-kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global const uint *ranks) {
-  const Frame whole = THIS_FRAME, *frame = &whole;
+INLINE void group_ticks(const Frame *frame, global const uchar *columns, global const uint *ranks) {
   if (get_global_id(0) == 0) *COUNTERS = (Counters){0};
 
   FOR_SHARE_OF(at, frame->launch.restoredCount) {
     global const Restored *restored = INPUT(Restored, restored) + at;
-    ring[restored->slot] = (Slot){{{restored->low, restored->high}, restored->volume}, to_whole(restored->timeUs)};
+    frame->ring[restored->slot] = (Slot){{{restored->low, restored->high}, restored->volume}, to_whole(restored->timeUs)};
   }
 
   FOR_SHARE_OF(index, frame->launch.tickCount) {
@@ -35,8 +34,7 @@ kernel void group_ticks(FRAME_PARAMETERS, global const uchar *columns, global co
 }
 
 // `rows` has a column of bids, then for each window one of VWAPs, gaps and indexes, then for each one of branches.
-kernel void gather_rows(FRAME_PARAMETERS, global const uchar *columns, global const uint *ranks, global Bits *rows) {
-  const Frame whole = THIS_FRAME, *frame = &whole;
+INLINE void gather_rows(const Frame *frame, global const uchar *columns, global const uint *ranks, global Bits *rows) {
   const size_t rowCount = frame->launch.rowCount, tickCount = frame->launch.tickCount;
   global uchar *branches = (global uchar *)(rows + (1 + 3 * frame->launch.windowCount) * rowCount);
   for (uint window = 0; window < frame->launch.windowCount; window++) {

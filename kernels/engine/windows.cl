@@ -149,8 +149,7 @@ INLINE void walk_window(const Frame *frame, uint pieceIndex, uint windowIndex) {
 }
 
 // A core takes all windows of a piece, while that is in its cache. A GPU's work-item takes one.
-kernel void walk_windows(FRAME_PARAMETERS) {
-  const Frame whole = THIS_FRAME, *frame = &whole;
+INLINE void walk_windows(const Frame *frame) {
   const uint windowCount = frame->launch.windowCount, taskWindows = ON_CPU ? windowCount : 1, parts = windowCount / taskWindows;
   FOR_EACH_TASK(part, frame->launch.taskCount * parts, &COUNTERS->walked) {
     FOR_PIECES_OF(part / parts, index) {

@@ -143,6 +143,9 @@ export const LAUNCH = recordType('Launch', {
   ] as const,
 });
 
+/** The steps that a launch of `walk_frame` is to take, as bits. */
+export const WALK_STEPS = { GROUP_TICKS: 1, SUM_PIECES: 2, FOLLOW_TICKS: 4, WALK_WINDOWS: 8, GATHER_ROWS: 16 } as const;
+
 /** Quotes between the books of two work-items. */
 export const BOOK_PADDING = 6;
 
@@ -151,6 +154,7 @@ export function kernelDeclarations(): string {
     ...{ TRADE, NO_QUOTE, BRANCH_ZERO, BRANCH_EXP, TRADE_ROW, NO_ROW, OLD_QUOTE_US, MAX_MISSED_US, NONE },
     ...{ SAMPLE_ONE_IN, BASELINE_ONE_IN, STRATUM_US, TRACED_OFFERS, NOT_FINITE, CLOSE_CALL, BOOK_PADDING },
     ...{ BASELINE, SIGNAL, HELD_BACK, SAMPLE, TRACE, WAS_SAMPLED, DETAIL_SHIFT },
+    ...WALK_STEPS,
     ...Object.fromEntries(Object.entries(WANTS).map(([name, bit]) => [`WANTS_${name}`, bit])),
     ...Object.fromEntries(Object.entries(WINDOW_KINDS).map(([name, kind]) => [`${name.toUpperCase()}_WINDOW`, kind])),
   };

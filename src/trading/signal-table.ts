@@ -39,10 +39,10 @@ export class SignalTable {
   take(symbols: readonly string[]): Table {
     const scored = this.waiting;
     this.waiting = [];
-    const numbers = (read: (one: ScoredSignal) => number): Float64Array => Float64Array.from(scored, read);
+    const numbers = (read: (one: ScoredSignal) => number): Float64Array => new Float64Array(scored.map(read));
     const text = (texts: readonly (string | null)[], read: Parameters<typeof numbers>[0]) => ({
       texts,
-      ids: Uint32Array.from(numbers(read)),
+      ids: new Uint32Array(scored.map(read)),
     });
     const columns = [
       numbers(({ timeUs }) => timeUs),

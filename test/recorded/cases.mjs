@@ -1,4 +1,5 @@
 // The runs whose results are recorded in fixtures/recorded-results.json. They use the public library alone.
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { lastValueFrom, map, tap } from 'rxjs';
 import { Fingerprint } from './fingerprint.mjs';
@@ -70,7 +71,11 @@ export async function resultsOf(library, { market, change = (batch) => batch, fi
   const print = new Fingerprint();
   const { horizons, maxQuoteAge, ...live } = { ...options, ...engine };
 
+  // A device that fails would hand the run to the CPU engine, whose results are right.
+  const checkEngine = (info) => assert.equal(info.engine, engine.engine ?? 'opencl');
+
   const addRows = (batch) => {
+    checkEngine(batch.computedBy);
     const { symbolId, timeUs, bid, ask, askSize, windows } = batch;
     print.add('rows', { symbolId, timeUs, bid, ask, askSize });
     for (const { window, branch, flag, vwap, gapBps, bargainIndex } of windows) {
@@ -92,6 +97,7 @@ export async function resultsOf(library, { market, change = (batch) => batch, fi
   const onSignal = ({ signal: { rule, window, vwap, gapBps, bargainIndex, isAlert }, ...scored }) =>
     signals.push({ ...scored, rule, window, vwap, gapBps, bargainIndex, isAlert });
   const summary = await backtest(input(), { ...options, ...engine, onSignal });
+  checkEngine(summary);
   const keyOf = ({ timeUs, symbolId, rule, window, ask, askSize }) =>
     [timeUs, symbolId, rule, window, ask, askSize].join();
   print.add(
@@ -118,7 +124,8 @@ export async function resultsOf(library, { market, change = (batch) => batch, fi
     horizons,
     maxQuoteAge,
   };
-  const { cells, split, verdict } = await sweep(input(), { ...swept, ...engine });
+  const { cells, split, verdict, ...info } = await sweep(input(), { ...swept, ...engine });
+  checkEngine(info);
   print.add('sweep', {
     cells: cells.map((cell) => ({ ...cell, markouts: Object.values(cell.markouts) })),
     split,

@@ -13,6 +13,8 @@ import { type BatchTimes, type OpenWalker, TimedEngine, timeBatches, timeWorkloa
 type Precision = EngineInfo['precision'];
 type Parts = Omit<BatchTimes, 'roundTripMs'>;
 
+/** Work-items that walk different symbols seldom take the same branch, so a part of a warp can beat a whole one. */
+const SMALL_GROUP_SIZES = [1, 2, 4, 8, 16];
 const PROBE_BATCHES = 48;
 /** While the rings grow, batches are slower than they will be for the rest of a run. */
 const SETTLING_BATCHES = 16;
@@ -134,5 +136,5 @@ async function tuneGroups(walker: OpenClWalker, engine: TimedEngine): Promise<nu
     walker.groupSize = groupSize;
     return { ranMs: (await engine.process(market.next().value)).computeMs };
   };
-  return (await tuneGroupSize(groupSizesFor(device, walker.maxGroupSize), timeAt)).groupSize;
+  return (await tuneGroupSize([...SMALL_GROUP_SIZES, ...groupSizesFor(device, walker.maxGroupSize)], timeAt)).groupSize;
 }

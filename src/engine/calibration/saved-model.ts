@@ -5,7 +5,7 @@ import type { Settings } from '../settings.js';
 import type { EngineModel } from './model.js';
 
 /** Raise it when a change to the kernels or the model makes stored calibrations wrong. */
-const MODEL_VERSION = 2;
+const MODEL_VERSION = 3;
 
 export const modelName = (precision: EngineInfo['precision'], { kernel }: Settings): string =>
   `engine ${MODEL_VERSION} ${kernel} ${precision}`;

@@ -46,7 +46,7 @@ export class TimedEngine {
       timings.push(event.timing().then(add, () => {}));
     };
     if (walker) {
-      walker.onLaunch = (_, event) => time('computeMs', event);
+      walker.onLaunch = (event) => time('computeMs', event);
       walker.transfers.onTransfer = (event) => time('transferMs', event);
     }
     const startMs = performance.now();

@@ -2,7 +2,15 @@ import { kernelFiles } from '../../device/kernel-files.js';
 import { DeviceSession, type SessionSettings } from '../../device/session.js';
 import { bytesOf } from '../../market/batch-codec.js';
 import type { EngineInfo } from '../../market/rows.js';
-import type { Device, DeviceBuffer, DeviceEvent, Kernel, Program } from '../../opencl/index.js';
+import {
+  type Device,
+  type DeviceBuffer,
+  type DeviceEvent,
+  type Kernel,
+  type KernelArgument,
+  type Program,
+  uint,
+} from '../../opencl/index.js';
 import { recordsIn } from '../../support/records.js';
 import type { Asked, Job, Walked, Walker, WalkPlan } from '../job.js';
 import {
@@ -18,6 +26,7 @@ import {
   RESTORED,
   SERIES,
   TALLY,
+  WALK_STEPS,
   WANTS,
   WINDOW_SUMS,
 } from '../kernel-records.js';
@@ -31,15 +40,8 @@ import { cutIntoPieces, type Grain } from './pieces.js';
 import { planLists } from './plan-lists.js';
 import { Transfers } from './transfers.js';
 
-const SOURCES = ['numbers', 'frame', 'group', 'quotes', 'follow', 'window-sums', 'signals', 'windows'];
-const KERNEL_NAMES = [
-  'group_ticks',
-  'sum_pieces',
-  'follow_ticks',
-  'walk_windows',
-  'gather_rows',
-  'look_up_quotes',
-] as const;
+const SOURCES = ['numbers', 'frame', 'group', 'quotes', 'follow', 'window-sums', 'signals', 'windows', 'walk'];
+const KERNEL_NAMES = ['walk_frame', 'look_up_quotes'] as const;
 /** Of the records in kernels/engine/frame.cl, which the host never reads. */
 const BYTES = { tick: 40, slot: 32, stretch: 32, progress: 48, watch: 8, values: 24 };
 /** A GPU's work-item takes about a microsecond a tick. In f32, a longer sum would also lose digits. */
@@ -47,6 +49,7 @@ const SHORT_PIECE_TICKS = 128;
 /** Less work than this does not repay waking a second core. */
 const TICKS_BEFORE_CORES = 2048;
 const TASKS_PER_CORE = 16;
+const NO_BYTES = new Uint8Array(0);
 const LEAST_FINDING_ROOM = 256;
 export const DEFAULT_GROUP_SIZE = 32;
 
@@ -55,7 +58,7 @@ type KernelName = (typeof KERNEL_NAMES)[number];
 /** Walks frames on an OpenCL device, with a few launches and one wait. */
 export class OpenClWalker implements Walker {
   /** Receives each kernel's event, for timing. */
-  onLaunch: (name: KernelName, event: DeviceEvent) => void = () => {};
+  onLaunch: (event: DeviceEvent) => void = () => {};
   /** Of a GPU's work-groups. A CPU has one work-item for each core. */
   groupSize = DEFAULT_GROUP_SIZE;
   readonly transfers: Transfers;
@@ -143,19 +146,23 @@ export class OpenClWalker implements Walker {
       // The host's pool has its own room to spare, and every ring is restored when that grows.
       transfers.reserve('ring', ringBytes, ringBytes),
     ];
-    const ofTicks = [transfers.send('columns', columns), transfers.send('ranks', bytesOf(ranks))];
-
-    const work = ticks.length;
-    this.launch('group_ticks', Math.max(work, restoredCount), work, ...ofTicks);
-    if (pieceCount > runs.length) this.launch('sum_pieces', taskCount, work);
-    this.launch('follow_ticks', taskCount, work);
-    this.launch('walk_windows', taskCount * windowCount, work * windowCount);
     const rows = wantsRows ? newRowBytes(job.rowTicks.length, windowCount) : undefined;
-    if (rows?.length) {
-      const buffer = transfers.endOf('rows', rows);
-      this.launch('gather_rows', job.rowTicks.length, work * windowCount, ...ofTicks, buffer);
-      transfers.receive(buffer, rows);
-    }
+    const rowBuffer = transfers.endOf('rows', rows ?? NO_BYTES);
+    const ofTicks = [transfers.send('columns', columns), transfers.send('ranks', bytesOf(ranks)), rowBuffer];
+
+    const { GROUP_TICKS, SUM_PIECES, FOLLOW_TICKS, WALK_WINDOWS, GATHER_ROWS } = WALK_STEPS;
+    const work = ticks.length;
+    const steps = [
+      { bit: GROUP_TICKS, items: Math.max(work, restoredCount), work },
+      { bit: pieceCount > runs.length ? SUM_PIECES : 0, items: taskCount, work },
+      { bit: FOLLOW_TICKS, items: taskCount, work },
+      { bit: WALK_WINDOWS, items: taskCount * windowCount, work: work * windowCount },
+      { bit: rows?.length ? GATHER_ROWS : 0, items: job.rowTicks.length, work: work * windowCount },
+    ].filter(({ bit }) => bit !== 0);
+    if (this.isCpu && work * windowCount < TICKS_BEFORE_CORES)
+      this.launch('walk_frame', 1, 0, ...ofTicks, uint(steps.reduce((all, { bit }) => all | bit, 0)));
+    else for (const step of steps) this.launch('walk_frame', step.items, step.work, ...ofTicks, uint(step.bit));
+    if (rows) transfers.receive(rowBuffer, rows);
     transfers.receive(outputBuffer, output);
     await this.session.queue.finish();
 
@@ -259,9 +266,9 @@ export class OpenClWalker implements Walker {
   }
 
   /** `work` is about that of so many ticks. */
-  private launch(name: KernelName, items: number, work: number, ...more: DeviceBuffer[]): void {
+  private launch(name: KernelName, items: number, work: number, ...more: KernelArgument[]): void {
     const cores = work < TICKS_BEFORE_CORES ? 1 : this.cores;
     const range = this.isCpu ? { global: cores, local: 1 } : { items: Math.max(1, items), groupSize: this.groupSize };
-    this.onLaunch(name, this.session.queue.launch(this.kernels[name], range, [...this.frameBuffers, ...more]));
+    this.onLaunch(this.session.queue.launch(this.kernels[name], range, [...this.frameBuffers, ...more]));
   }
 }

@@ -1,0 +1,10 @@
+// The steps of frame.cl. A launch takes one, since each needs all of the one before. But a small frame has a single
+// work-item, which takes them all in one launch.
+kernel void walk_frame(FRAME_PARAMETERS, global const uchar *columns, global const uint *ranks, global Bits *rows, uint steps) {
+  const Frame whole = THIS_FRAME, *frame = &whole;
+  if (steps & GROUP_TICKS) group_ticks(frame, columns, ranks);
+  if (steps & SUM_PIECES) sum_pieces(frame);
+  if (steps & FOLLOW_TICKS) follow_ticks(frame);
+  if (steps & WALK_WINDOWS) walk_windows(frame);
+  if (steps & GATHER_ROWS) gather_rows(frame, columns, ranks, rows);
+}
