@@ -8,6 +8,7 @@ import {
   type Observable,
   type OperatorFunction,
 } from 'rxjs';
+import { censusOf } from '../market/census.js';
 import type { EngineInfo } from '../market/rows.js';
 import type { TickBatch } from '../market/ticks.js';
 import { returnBuffers } from '../support/spare-buffers.js';
@@ -56,7 +57,8 @@ export async function runToSinks(
     for (const sink of sinks) await sink.add?.(batch);
     await giveMarkouts(batch.markouts);
     const ofWindows = batch.windows.slice(0, 1).flatMap(({ vwap, flag }) => [vwap, flag]);
-    const { timeUs, census } = batch.ticks;
+    // The parts of a batch that was cut all carry its census, which is then the census of none.
+    const [{ timeUs }, census] = [batch.ticks, censusOf(batch.ticks)];
     returnBuffers([batch.timeUs, ...ofWindows, ...(ownsTicks ? [timeUs] : []), ...(census ? [census.ranks] : [])]);
   };
   const computed = compute(plan, listeners, (markouts) => {

@@ -55,14 +55,18 @@ test.each([1, 2, 5])(
   },
 );
 
-test("a large file's summary is the CPU engine's, with late and skipped ticks in some of its batches", async () => {
+test("a large file's summary is the CPU engine's, with a late tick, a skipped one and the start of the range in its batches", async () => {
   const path = join(scratchFolder(), 'market.arrow');
   const market = [...generateMarket({ symbols: 50, ticks: 900_000, seed: 2 })];
   market[20].timeUs[5] -= 2e6;
   market[40].timeUs[5] -= 200e6;
   await writeTicks(market, path);
+  const from = '2026-01-15T14:31:00Z';
   const run = vi.spyOn(ScanDevice.prototype, 'cpuCores', 'get');
-  const [found, { windows, late, skipped, signals }] = [await backtest(path), await backtest(path, { engine: 'cpu' })];
+  const [found, { windows, late, skipped, signals }] = [
+    await backtest(path, { from }),
+    await backtest(path, { from, engine: 'cpu' }),
+  ];
   expect(run.mock.calls.length).toBeGreaterThan(2);
   expect(found).toMatchObject({ late, skipped, signals });
   expect({ late, skipped }).toEqual({ late: 1, skipped: { 'too-late': 1 } });
