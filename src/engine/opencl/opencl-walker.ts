@@ -48,6 +48,7 @@ const BYTES = { tick: 40, slot: 32, stretch: 32, progress: 48, watch: 8, values:
 const SHORT_PIECE_TICKS = 128;
 /** Less work than this does not repay waking a second core. */
 const TICKS_BEFORE_CORES = 2048;
+const MANY_ITEMS = 8192;
 const TASKS_PER_CORE = 16;
 const NO_BYTES = new Uint8Array(0);
 const LEAST_FINDING_ROOM = 256;
@@ -194,7 +195,7 @@ export class OpenClWalker implements Walker {
     asked.words[ASKING.tasksTaken] = 0;
     asked.words.set(series.words, ASKING.WORDS);
     asked.words.set(queries.words, ASKING.WORDS + series.words.length);
-    const bookCount = this.isCpu ? this.cores : seriesCount + this.groupSize;
+    const bookCount = this.isCpu ? this.cores : seriesCount + Math.max(this.groupSize, DEFAULT_GROUP_SIZE);
     const books = transfers.reserve('books', 8 * QUOTE.DOUBLES * (exchangeCount + BOOK_PADDING) * bookCount);
     const answers = transfers.array('answers', 8 * ANSWER.DOUBLES * queryCount);
     const buffer = transfers.endOf('answers', answers);
@@ -268,7 +269,9 @@ export class OpenClWalker implements Walker {
   /** `work` is about that of so many ticks. */
   private launch(name: KernelName, items: number, work: number, ...more: KernelArgument[]): void {
     const cores = work < TICKS_BEFORE_CORES ? 1 : this.cores;
-    const range = this.isCpu ? { global: cores, local: 1 } : { items: Math.max(1, items), groupSize: this.groupSize };
+    // The tuned size suits few work-items that each walk far. Where they are many, it must fill a warp.
+    const groupSize = items < MANY_ITEMS ? this.groupSize : Math.max(this.groupSize, DEFAULT_GROUP_SIZE);
+    const range = this.isCpu ? { global: cores, local: 1 } : { items: Math.max(1, items), groupSize };
     this.onLaunch(this.session.queue.launch(this.kernels[name], range, [...this.frameBuffers, ...more]));
   }
 }
