@@ -1,7 +1,7 @@
 import { type Frame, orderOf } from '../market/frame.js';
 import type { RowTicks, WindowColumns } from '../market/rows.js';
 import { type TickBatch, TRADE } from '../market/ticks.js';
-import { borrowBuffer } from '../support/spare-buffers.js';
+import { borrowBuffer, borrowBytes } from '../support/spare-buffers.js';
 import type { Job, Walked } from './job.js';
 
 export type ResultColumns = Omit<WindowColumns, 'window' | 'flag'>;
@@ -9,7 +9,7 @@ export type ResultColumns = Omit<WindowColumns, 'window' | 'flag'>;
 /** Memory for what a walk gives of its rows. It may hold anything. */
 export function newRowBytes(rowCount: number, windowCount: number): Uint8Array {
   const length = rowCount * (8 + 25 * windowCount);
-  return new Uint8Array(borrowBuffer(length), 0, length);
+  return borrowBytes(length);
 }
 
 /** A column of bids; for each window one of VWAPs, of gaps and of indexes; and for each window one of branches. */
@@ -69,7 +69,7 @@ export function joinRows(
       for (const row of rows) joined[column][row] = values[row];
   }
   const { length } = job.rowTicks;
-  const flags = new Uint8Array(borrowBuffer(length * labels.length), 0, length * labels.length).fill(0);
+  const flags = borrowBytes(length * labels.length).fill(0);
   const windows = labels.map((window, at) => ({
     window,
     ...first.windows[at],

@@ -1,3 +1,4 @@
+import { withRoom } from '../support/arrays.js';
 import { TOO_LATE_US } from './lateness.js';
 
 /** Each symbol's clock, which is the latest time of its trades and offers, and the rule for ticks far behind it. */
@@ -7,10 +8,7 @@ export class SymbolClocks {
 
   /** Makes room for the ids below `symbolCount`. */
   reserve(symbolCount: number): void {
-    if (symbolCount <= this.timesUs.length) return;
-    const timesUs = new Float64Array(2 * symbolCount).fill(Number.NEGATIVE_INFINITY);
-    timesUs.set(this.timesUs);
-    this.timesUs = timesUs;
+    this.timesUs = withRoom(this.timesUs, symbolCount, Number.NEGATIVE_INFINITY);
   }
 
   clockUs(symbolId: number): number {

@@ -94,13 +94,6 @@ export function hasPendingCalls(): boolean {
   return argumentsInUse.size > 0;
 }
 
-/** For a worker thread that makes calls of its own, until it has `ended`. */
-export function countAsPendingCall(ended: Promise<unknown>): void {
-  const mark: unknown[] = [];
-  argumentsInUse.add(mark);
-  void ended.then(() => argumentsInUse.delete(mark));
-}
-
 function onPoolThread(name: CallName, args: unknown[]): Promise<unknown> {
   const result = new Promise((resolve, reject) => {
     native(name).async(...args, (error: unknown, value: unknown) => (error ? reject(error) : resolve(value)));

@@ -21,6 +21,10 @@ export function borrowBuffer(byteLength: number): ArrayBuffer {
   return buffer;
 }
 
+export function borrowBytes(length: number): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(borrowBuffer(length), 0, length);
+}
+
 /** Nothing may read these arrays afterwards. Those that were not borrowed are left alone. */
 export function returnBuffers(arrays: readonly ArrayBufferView[]): void {
   for (const { buffer } of arrays) if (lent.delete(buffer)) spare.push(buffer as ArrayBuffer);

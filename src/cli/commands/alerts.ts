@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import type { BargainAlert } from '../../market/signal.js';
 import { printable } from '../../market/symbols.js';
 import { formatTime, US_PER_MS } from '../../market/time.js';
+import { describeAlert } from '../../rules/alerts.js';
+import { resolveRules } from '../../rules/rules.js';
 import { InputError, messageOf } from '../../support/errors.js';
 import type { RuleFlags } from '../flags.js';
 import { examples } from '../usage.js';
@@ -38,11 +40,9 @@ function sampleAlert(): BargainAlert {
 }
 
 async function test({ rules = [], destinations = [] }: RuleFlags): Promise<void> {
-  const { describeAlert } = await import('../../rules/alerts.js');
   const { DELIVERY_TIMES } = await import('../../delivery/sender.js');
   const { createDestination } = await import('../../delivery/destinations.js');
   const { routesOf } = await import('../../delivery/routes.js');
-  const { resolveRules } = await import('../../rules/rules.js');
   // A file that `serve` would refuse must not pass.
   routesOf(resolveRules(rules), destinations);
   if (destinations.length === 0)

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { SourceInfo } from '../../files/options.js';
 import type { Format } from '../../files/output/table-writer.js';
+import { cutFiles } from '../../files/read-files.js';
 import { count, counted } from '../../support/counts.js';
 import { addReadFlags, formatOption, type ReadFlags, readOptions } from '../flags.js';
 import { notify, withProgress } from '../terminal.js';
@@ -24,7 +25,6 @@ export function defineConvert(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { cutFiles } = await import('../../files/read-files.js');
   const { writeTicks } = await import('../../files/write-ticks.js');
   const [inputs, out] = [filesOf(named, flags), required(flags.out, '--out', 'day.arrow')];
   const sources: SourceInfo[] = [];

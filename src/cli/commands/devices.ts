@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
+import { noDeviceNotice } from '../../device/choice.js';
 import type { ForecastOptions } from '../../engine/calibration/forecast.js';
 import { type EngineOptions, resolveSettings } from '../../engine/settings.js';
 import { MAX_SYMBOLS } from '../../market/symbols.js';
+import { listDevices } from '../../opencl/index.js';
 import { kernelOption, precisionOption, windowOption } from '../flags.js';
 import { notify, printJson } from '../terminal.js';
 import { examples } from '../usage.js';
@@ -40,8 +42,6 @@ async function run(flags: Flags): Promise<void> {
     onNotice: notify,
   });
   const job = { ticks: flags.ticks, symbols: flags.symbols, windows: settings.windows };
-  const { listDevices } = await import('../../opencl/index.js');
-  const { noDeviceNotice } = await import('../../device/choice.js');
   const { testDevice } = await import('../../pipeline/self-test.js');
   const { forecast } = await import('../../engine/calibration/forecast.js');
   const { devicesText } = await import('../views/devices.js');

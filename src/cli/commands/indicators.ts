@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { resolveSettings } from '../../engine/settings.js';
+import { cutFiles } from '../../files/read-files.js';
 import { addReadFlags, type EngineFlags, precisionOption, type ReadFlags, readOptions } from '../flags.js';
 import { notify, printJson } from '../terminal.js';
 import { examples, type FileFlags, filesOf } from '../usage.js';
@@ -52,7 +53,6 @@ async function list({ indicator = [], json }: Flags): Promise<void> {
 
 async function check(indicator: string, named: string[], flags: Flags): Promise<void> {
   const { checkIndicator } = await import('../../indicators/check.js');
-  const { cutFiles } = await import('../../files/read-files.js');
   const { device, precision, tolerance, deviceTimeout: deviceTimeoutMs } = flags;
   const settings = resolveSettings({ device, precision, tolerance, deviceTimeoutMs, onNotice: notify });
   const files = filesOf(named, flags);

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { FEED_NAMES, type FeedName, VENUES } from '../../feeds/venues/index.js';
+import { cutFiles } from '../../files/read-files.js';
 import { counted } from '../../support/counts.js';
 import { InputError } from '../../support/errors.js';
 import { addReadFlags, choice, type ReadFlags, readOptions } from '../flags.js';
@@ -28,7 +29,6 @@ export function defineReplay(program: Command): void {
 }
 
 async function run(named: string[], flags: Flags): Promise<void> {
-  const { cutFiles } = await import('../../files/read-files.js');
   const { ReplayServer } = await import('../../feeds/replay/replay-server.js');
   const files = filesOf(named, flags);
   if (files.includes('-'))

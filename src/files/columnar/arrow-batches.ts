@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
 import type * as Zstd from 'fzstd';
 import type * as Lz4 from 'lz4-napi';
-import { borrowBuffer } from '../../support/spare-buffers.js';
+import { borrowBytes } from '../../support/spare-buffers.js';
 import { type ByteSource, readAt } from '../byte-source.js';
 import { MAX_BLOCK_BYTES, SPARE_BYTES } from '../scan/scan-device.js';
 
@@ -120,7 +120,7 @@ class FileReader {
       throw new Error('a batch lies past its end');
     const roomFor = (block: Block): number => 64 * Math.ceil(lengthOf(block) / 64);
     const byteCount = blocks.reduce((sum, block) => sum + roomFor(block), SPARE_BYTES);
-    const memory = new Uint8Array(borrowBuffer(byteCount), 0, byteCount);
+    const memory = borrowBytes(byteCount);
     let end = 0;
     const reads = blocks.map(async (block) => {
       const message = memory.subarray(end, end + lengthOf(block));

@@ -1,6 +1,6 @@
 import { END_US, FIRST_US } from '../../market/time.js';
 import { uint } from '../../opencl/index.js';
-import { borrowBuffer, returnBuffers } from '../../support/spare-buffers.js';
+import { borrowBytes, returnBuffers } from '../../support/spare-buffers.js';
 import { isDecimalRole, ROLES, TIME } from '../layouts/layout.js';
 import { DeviceScanner, type Parsed } from '../scan/device-scanner.js';
 import { MAX_BLOCK_BYTES, type ScanDevice, SPARE_BYTES } from '../scan/scan-device.js';
@@ -90,7 +90,7 @@ class Description {
 
   toBytes(): Uint8Array {
     const length = this.byteCount + SPARE_BYTES;
-    const bytes = new Uint8Array(borrowBuffer(length), 0, length);
+    const bytes = borrowBytes(length);
     bytes.set(new Uint8Array(this.words.buffer));
     for (const [at, copied] of this.copies) bytes.set(copied, at);
     return bytes;

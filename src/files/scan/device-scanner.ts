@@ -8,7 +8,7 @@ import {
   tickColumns,
 } from '../../market/ticks.js';
 import { uint } from '../../opencl/index.js';
-import { borrowBuffer, returnBuffers } from '../../support/spare-buffers.js';
+import { borrowBytes, returnBuffers } from '../../support/spare-buffers.js';
 import { SYMBOL, TYPE } from '../layouts/layout.js';
 import type { Enqueue, ScanDevice } from './scan-device.js';
 import type { Scanned, Scanner } from './scanner.js';
@@ -125,10 +125,6 @@ export abstract class DeviceScanner<Block> {
     }
     return this.tokens.bytes;
   }
-}
-
-function borrowBytes(length: number): Uint8Array {
-  return new Uint8Array(borrowBuffer(length), 0, length);
 }
 
 function withSkips(skipped: SkipCounts, counts: Uint32Array): SkipCounts {

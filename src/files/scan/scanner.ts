@@ -1,4 +1,5 @@
 import { COLUMN_NAMES, firstTicks, type SkipCounts, type TickColumns } from '../../market/ticks.js';
+import { withRoom } from '../../support/arrays.js';
 import { InputError } from '../../support/errors.js';
 import { Assembler, FILTERED_OUT, FileError } from '../layouts/assembler.js';
 import type { Dialect } from '../layouts/dialect.js';
@@ -103,10 +104,7 @@ export abstract class Scanner<Block, Spelling extends Dialect = Dialect> {
   }
 
   protected reserveRows(length: number): void {
-    const { rows } = this;
-    if (rows.length >= length) return;
-    this.rows = new Uint32Array(length);
-    this.rows.set(rows);
+    this.rows = withRoom(this.rows, length);
   }
 
   /** Undefined if the row has been counted as bad instead. */
