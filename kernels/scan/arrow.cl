@@ -14,6 +14,7 @@ typedef struct {
   uint encoding;
   uint values;   // numbers, or the texts' index
   uint validity; // a bit for each row, which is clear for a null
+  uint valuesBefore; // where the numbers leave out the nulls: how many there are before each 32 rows
   uint scale;    // microseconds in a unit of time, or zero for a nanosecond; for texts, the words of an index entry
   uint textBytes, textByteCount, textCount;
   uint ids, bytesPerId; // into a dictionary
@@ -39,27 +40,55 @@ INLINE double decimal_of(double value) {
   return ((value == 0) | (value != value)) ? 0 : read;
 }
 
+// Those of up to 56 rows.
+INLINE ulong bits_from(Bytes validity, size_t first, int count) { return word_at(validity + first / 8) >> first % 8 & ~(~0UL << count); }
+
+// How many of a range's rows before `row` have a value, with that row itself if `isIncluded`.
+INLINE uint slot_of(Bytes validity, global const uint *valuesBefore, size_t row, bool isIncluded) {
+  return valuesBefore[row / 32] - valuesBefore[0] + popcount(bits_from(validity, row & ~31UL, row % 32 + isIncluded));
+}
+
+// Nulls are unpredictable, so this jumps from one set bit to the next.
+INLINE void spread(const double *packed, Bytes validity, size_t first, int count, double *values) {
+  for (int row = 0; row < count; row++) values[row] = 0;
+  for (int row = 0; row < count; row += 56)
+    for (ulong bits = bits_from(validity, first + row, min(56, count - row)); bits; bits &= bits - 1)
+      values[row + popcount((bits - 1) & ~bits)] = *packed++;
+}
+
 INLINE void read_numbers(Column column, int role, Bytes file, Bytes description, size_t first, int count, double *values) {
-  global const double *doubles = (global const double *)AT(column.values) + first;
+  const Bytes validity = AT(column.validity);
+  const bool isPacked = column.valuesBefore != NONE;
+  double packed[TILE_ROWS] __attribute__((aligned(64)));
+  double *read = isPacked ? packed : values;
+  size_t slot = first;
+  int valueCount = count;
+  if (isPacked) {
+    global const uint *valuesBefore = (global const uint *)AT(column.valuesBefore);
+    slot = slot_of(validity, valuesBefore, first, 0);
+    valueCount = slot_of(validity, valuesBefore, first + count - 1, 1) - slot;
+  }
+
+  global const double *doubles = (global const double *)AT(column.values) + slot;
   global const long *integers = (global const long *)doubles;
   // Prefetches the next rows: a tile's part of a column is too short to trigger the CPU's own prefetcher.
-  for (int row = 0; row < count; row += 8) PREFETCH(doubles + TILE_ROWS + row);
-  if (column.encoding == DOUBLES) for (int row = 0; row < count; row++) values[row] = doubles[row];
-  else if (column.scale == 0) for (int row = 0; row < count; row++) values[row] = integers[row] / 1000;
-  else for (int row = 0; row < count; row++) values[row] = (double)integers[row] * column.scale;
+  for (int at = 0; at < valueCount; at += 8) PREFETCH(doubles + valueCount + at);
+  if (column.encoding == DOUBLES) for (int at = 0; at < valueCount; at++) read[at] = doubles[at];
+  else if (column.scale == 0) for (int at = 0; at < valueCount; at++) read[at] = integers[at] / 1000;
+  else for (int at = 0; at < valueCount; at++) read[at] = (double)integers[at] * column.scale;
 
-  if (column.validity != NONE) {
-    // Eight rows at a time, from any bit on. The tile has room for whole eights.
-    const Bytes validity = AT(column.validity);
+  if (column.validity != NONE && !isPacked) {
+    // Eight rows at a time. The tile has room for whole eights.
     for (int row = 0; row < count; row += 8) {
-      const long8 bits = (long8)(word_at(validity + (first + row) / 8) >> first % 8) & (long8)(1, 2, 4, 8, 16, 32, 64, 128);
+      const long8 bits = (long8)bits_from(validity, first + row, 8) & (long8)(1, 2, 4, 8, 16, 32, 64, 128);
       ((double8 *)values)[row / 8] = as_double8(((long8 *)values)[row / 8] & (bits != 0));
     }
   }
-  if (role == TIME) for (int row = 0; row < count; row++) values[row] = ((values[row] >= FIRST_US) & (values[row] < END_US)) ? values[row] : NAN;
+  if (role == TIME) for (int at = 0; at < valueCount; at++) read[at] = ((read[at] >= FIRST_US) & (read[at] < END_US)) ? read[at] : NAN;
   else
     EIGHT_AT_A_TIME
-    for (int row = 0; row < count; row++) values[row] = decimal_of(values[row]);
+    for (int at = 0; at < valueCount; at++) read[at] = decimal_of(read[at]);
+  if (isPacked) spread(packed, validity, first, count, values);
 }
 
 INLINE uint id_at(Column column, Bytes ids, size_t row) {

@@ -7,7 +7,7 @@ export function bufferOf(array: ArrayBufferView): Buffer {
   return Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 }
 
-/** Buffer's copy is several times as fast as `set`, which fills shared memory a word or a byte at a time. */
+/** In shared memory, `set` and `copy` move a word at a time, or a byte if the two are not aligned. `fill` is a memcpy. */
 export function copyBytes(source: ArrayBufferView, target: Uint8Array, at = 0): void {
-  bufferOf(source).copy(target, at);
+  bufferOf(target).fill(bytesOf(source), at, at + source.byteLength);
 }

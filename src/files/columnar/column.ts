@@ -14,6 +14,8 @@ export interface Column {
   readonly ids?: Uint8Array | Uint16Array | Uint32Array | Int8Array | Int16Array | Int32Array;
   /** For `numbers` and `texts`: a bit for each row, which is clear for a null. */
   readonly validity?: Uint8Array;
+  /** Present where `numbers` leaves out the nulls, as Parquet does: how many it has before each 32 rows. */
+  readonly valuesBefore?: Int32Array;
 }
 
 /** UTF-8 texts as Arrow stores them. */
@@ -50,6 +52,20 @@ export function integerAt(halves: Int32Array, row: number): number {
 
 export function isValid(validity: Uint8Array, row: number): number {
   return (validity[row >> 3] >> (row & 7)) & 1;
+}
+
+/** A row's position in `numbers`, or that of the next row with a value. */
+export function slotOf({ validity, valuesBefore }: Pick<Column, 'validity' | 'valuesBefore'>, row: number): number {
+  if (!validity || !valuesBefore) return row;
+  const at = 4 * (row >> 5);
+  const word = validity[at] | (validity[at + 1] << 8) | (validity[at + 2] << 16) | (validity[at + 3] << 24);
+  return valuesBefore[row >> 5] + countBits(word & ~(-1 << (row & 31)));
+}
+
+export function countBits(word: number): number {
+  const pairs = (word - ((word >> 1) & 0x55555555)) | 0;
+  const fours = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333);
+  return Math.imul((fours + (fours >> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
 /** `Float64Array.from` takes several times as long. */

@@ -4,7 +4,7 @@ import { borrowBytes, returnBuffers } from '../../support/spare-buffers.js';
 import { isDecimalRole, OPEN as ROLE_COUNT, TIME } from '../layouts/layout.js';
 import { DeviceScanner, type Parsed } from '../scan/device-scanner.js';
 import { MAX_BLOCK_BYTES, type ScanDevice, SPARE_BYTES } from '../scan/scan-device.js';
-import { type Column, US_PER_UNIT, VIEW_WORDS } from './column.js';
+import { type Column, slotOf, US_PER_UNIT, VIEW_WORDS } from './column.js';
 import type { RowRange, TableBlock } from './table.js';
 import type { TableScanner } from './table-scanner.js';
 
@@ -12,7 +12,7 @@ import type { TableScanner } from './table-scanner.js';
 const [DOUBLES, INTEGERS, TEXTS] = [1, 2, 3];
 const IN_DESCRIPTION = 0x80000000;
 const NONE = 0xffffffff;
-const COLUMN_WORDS = 9;
+const COLUMN_WORDS = 10;
 const RANGE_WORDS = 2 + ROLE_COUNT * COLUMN_WORDS;
 
 type Stored = Uint8Array | Int32Array | Float64Array | BigInt64Array | NonNullable<Column['ids']>;
@@ -96,18 +96,19 @@ class Description {
     return bytes;
   }
 
-  /** `start` is a multiple of 8. */
-  private describe(
-    role: number,
-    { times, numbers, texts, ids, validity }: Column,
-    start: number,
-    end: number,
-  ): number[] {
+  /** `start` is a multiple of 32. */
+  private describe(role: number, column: Column, start: number, end: number): number[] {
+    const { times, numbers, texts, ids, validity, valuesBefore } = column;
     const nulls = validity ? this.addressOf(validity, start / 8, Math.ceil(end / 8)) : NONE;
     if (role === TIME || !texts) {
       const values = (times?.values ?? numbers) as Float64Array | BigInt64Array;
-      const scale = times?.unit === 'ns' ? 0 : US_PER_UNIT[times?.unit ?? 'us'];
-      return [values instanceof Float64Array ? DOUBLES : INTEGERS, this.addressOf(values, start, end), nulls, scale];
+      return [
+        values instanceof Float64Array ? DOUBLES : INTEGERS,
+        this.addressOf(values, slotOf(column, start), slotOf(column, end)),
+        nulls,
+        valuesBefore ? this.addressOf(valuesBefore, start / 32, Math.ceil(end / 32)) : NONE,
+        times?.unit === 'ns' ? 0 : US_PER_UNIT[times?.unit ?? 'us'],
+      ];
     }
     const { index, words, bytes, count } = texts;
     const [first, last] = ids ? [0, count] : [start, end];
@@ -119,6 +120,7 @@ class Description {
       TEXTS,
       entries,
       nulls,
+      NONE,
       words,
       isViews ? entries : this.addressOf(bytes, from, to),
       to - from,

@@ -2,9 +2,10 @@ import type { ColumnMetaData, Encoding, SchemaElement, SchemaTree } from 'hyparq
 import { parquetHeader } from 'hyparquet/src/column.js';
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from 'hyparquet/src/schema.js';
 import { withRoom } from '../../support/arrays.js';
-import { packTexts } from './column.js';
+import { packTexts, slotOf } from './column.js';
 import type { Unpack } from './parquet-codecs.js';
 import { bytesAt, type ParquetFile } from './parquet-file.js';
+import { type Nulls, nullsOfPage } from './parquet-nulls.js';
 import { Runs } from './parquet-runs.js';
 import { decodeValues, textAt, type Values } from './parquet-values.js';
 
@@ -23,19 +24,21 @@ export interface Rows {
   readonly values: Values;
   readonly ids?: Int32Array;
   readonly first: number;
-  /** A bit for each row, which is clear for a null. Absent if there is none. */
-  readonly validity?: Uint8Array;
+  /** Those of the whole page, in which these rows begin at `firstRow`. */
+  readonly nulls?: Nulls;
+  readonly firstRow: number;
 }
 
 interface Page {
-  rowsLeft: number;
+  readonly rowCount: number;
+  readonly nulls?: Nulls;
   values: Values;
-  readonly levels?: Runs;
-  /** Into a dictionary. Without them the values are used in order, from `next`. */
+  /** Into a dictionary. Without them the values are used in order. */
   readonly ids?: Runs;
-  next: number;
+  nextRow: number;
+  nextValue: number;
   /** Its values no longer lie in memory that the next page of any chunk overwrites. */
-  isKept?: boolean;
+  isKept: boolean;
 }
 
 interface PageBytes {
@@ -75,29 +78,24 @@ export class Chunk {
 
   /** Goes forward to a row, and says how many can be taken from there. Pages before it are not unpacked. */
   seek(row: number): number {
-    while (!this.page || this.row + this.page.rowsLeft <= row) {
-      this.row += this.page?.rowsLeft ?? 0;
+    while (!this.page || this.row + rowsLeft(this.page) <= row) {
+      this.row += this.page ? rowsLeft(this.page) : 0;
       this.page = undefined;
       this.readPage(row);
     }
     while (this.row < row) this.take(Math.min(row - this.row, SKIPPED_ROWS));
-    return this.page.rowsLeft;
+    return rowsLeft(this.page);
   }
 
   take(count: number): Rows {
-    const page = this.page as Page;
-    page.rowsLeft -= count;
     this.row += count;
-    if (!page.levels) return { count, ...takeValues(page, count) };
-    const validity = new Uint8Array(4 + (count >> 3));
-    const valueCount = page.levels.readBits(new DataView(validity.buffer), count);
-    return { count, ...takeValues(page, valueCount), validity: valueCount < count ? validity : undefined };
+    return takeRows(this.page as Page, count);
   }
 
   /** Call it before another chunk is used. */
   keepPage(): void {
     const { page } = this;
-    if (!page || page.isKept || page.rowsLeft === 0 || page.ids || !('numbers' in page.values)) return;
+    if (!page || page.isKept || rowsLeft(page) === 0 || page.ids || !('numbers' in page.values)) return;
     page.values = { ...page.values, numbers: new Uint8Array(page.values.numbers) };
     page.isKept = true;
   }
@@ -121,10 +119,8 @@ export class Chunk {
     const packed = bytesAt(file, offset + reader.offset, header.compressed_page_size);
     const { repetitions, levels, bytes } = this.split(header, packed);
     if (!data) this.dictionary = decodeValues(new Uint8Array(bytes), count, 'PLAIN', this.element);
-    else {
-      const page = this.pageOf(count, data.encoding, levels, bytes);
-      this.page = repetitions ? this.joinLists(page, repetitions, this.offset === endOffset) : page;
-    }
+    else if (repetitions) this.page = this.listsOf(count, data.encoding, { repetitions, levels, bytes });
+    else this.page = this.pageOf(count, data.encoding, bytes, levels && nullsOfPage(levels, count));
   }
 
   /** A page of version 1 is compressed with its levels, each after its length, and one of version 2 without them. */
@@ -146,27 +142,20 @@ export class Chunk {
     return { repetitions, levels, bytes: isPacked ? this.unpack(rest, length - (packed.length - rest.length)) : rest };
   }
 
-  private pageOf(rowCount: number, encoding: Encoding, levelBytes: Uint8Array | undefined, bytes: Uint8Array): Page {
-    const { dictionary, element, maxLevel } = this;
-    const levelsOf = (): Runs | undefined => levelBytes && new Runs(levelBytes, widthOf(maxLevel));
-    const page = { rowsLeft: rowCount, levels: levelsOf(), next: 0 };
-    if (encoding.endsWith('_DICTIONARY')) {
-      const values = dictionary ?? decodeValues(bytes, 0, 'PLAIN', element);
-      return { ...page, values, ids: new Runs(bytes.subarray(1), bytes[0] ?? 0) };
-    }
-    // Counting the values takes a pass over the levels, which the most common pages do not need.
-    const isSized = encoding === 'PLAIN' && element.type === 'DOUBLE';
-    const valueCount = isSized ? bytes.length >> 3 : countValues(levelsOf(), rowCount, maxLevel);
-    return { ...page, values: decodeValues(bytes, valueCount, encoding, element) };
+  private pageOf(rowCount: number, encoding: Encoding, bytes: Uint8Array, nulls?: Nulls): Page {
+    const { dictionary, element } = this;
+    if (!encoding.endsWith('_DICTIONARY'))
+      return newPage(rowCount, decodeValues(bytes, slotOf(nulls ?? {}, rowCount), encoding, element), nulls);
+    const values = dictionary ?? decodeValues(bytes, 0, 'PLAIN', element);
+    return newPage(rowCount, values, nulls, new Runs(bytes.subarray(1), bytes[0] ?? 0));
   }
 
   /** Each list becomes a text, with commas between its items. */
-  private joinLists(page: Page, repetitionBytes: Uint8Array, isLast: boolean): Page {
-    const { rowsLeft: count, values } = page;
-    const [repetitions, levels] = [new Int32Array(count), new Int32Array(count)];
-    new Runs(repetitionBytes, widthOf(this.maxRepetition)).read(repetitions, count);
-    page.levels?.read(levels, count);
-    const { ids } = takeValues(page, levels.filter((level) => level === this.maxLevel).length);
+  private listsOf(count: number, encoding: Encoding, page: PageBytes): Page {
+    const repetitions = levelsOf(page.repetitions, this.maxRepetition, count);
+    const levels = levelsOf(page.levels, this.maxLevel, count);
+    const itemCount = levels.filter((level) => level === this.maxLevel).length;
+    const { values, ids } = takeRows(this.pageOf(itemCount, encoding, page.bytes), itemCount);
     const lists = this.openList ? [this.openList] : [];
     for (let at = 0, next = 0; at < count; at++) {
       if (repetitions[at] === 0) lists.push([]);
@@ -174,31 +163,30 @@ export class Chunk {
       lists[lists.length - 1].push(textAt(values, ids ? ids[next] : next, this.element));
       next++;
     }
-    this.openList = isLast ? undefined : lists.pop();
-    return { rowsLeft: lists.length, values: packTexts(lists.map(String)), next: 0 };
+    this.openList = this.offset === this.endOffset ? undefined : lists.pop();
+    return newPage(lists.length, packTexts(lists.map(String)));
   }
 }
 
-const widthOf = (maxLevel: number): number => 32 - Math.clz32(maxLevel);
-
-function countValues(levels: Runs | undefined, rowCount: number, maxLevel: number): number {
-  if (!levels) return rowCount;
-  if (maxLevel === 1) return levels.readBits(new DataView(new ArrayBuffer(4 + (rowCount >> 3))), rowCount);
-  const some = new Int32Array(4096);
-  let valueCount = 0;
-  for (let left = rowCount; left > 0; left -= some.length) {
-    const count = Math.min(left, some.length);
-    levels.read(some, count);
-    for (let at = 0; at < count; at++) valueCount += +(some[at] === maxLevel);
-  }
-  return valueCount;
+function newPage(rowCount: number, values: Values, nulls?: Nulls, ids?: Runs): Page {
+  return { rowCount, nulls, values, ids, nextRow: 0, nextValue: 0, isKept: false };
 }
 
-function takeValues(page: Page, valueCount: number): Omit<Rows, 'count' | 'validity'> {
-  const { next: first, values } = page;
+const rowsLeft = ({ rowCount, nextRow }: Page): number => rowCount - nextRow;
+
+function levelsOf(bytes: Uint8Array | undefined, maxLevel: number, count: number): Int32Array {
+  const levels = new Int32Array(count);
+  if (bytes) new Runs(bytes, 32 - Math.clz32(maxLevel)).read(levels, count);
+  return levels;
+}
+
+function takeRows(page: Page, count: number): Rows {
+  const { nextRow: firstRow, nextValue: first, values, nulls } = page;
+  page.nextRow += count;
+  page.nextValue = slotOf(nulls ?? {}, page.nextRow);
+  const valueCount = page.nextValue - first;
   if (page.ids) sharedIds = withRoom(sharedIds, valueCount);
-  else page.next += valueCount;
-  const end = page.ids ? page.ids.read(sharedIds, valueCount) + 1 : page.next;
+  const end = page.ids ? page.ids.read(sharedIds, valueCount) + 1 : page.nextValue;
   if (end > values.count) throw new Error('a page lacks a value');
-  return { valueCount, values, ids: page.ids && sharedIds, first };
+  return { count, valueCount, values, ids: page.ids && sharedIds, first, nulls, firstRow };
 }

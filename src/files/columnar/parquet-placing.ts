@@ -1,39 +1,60 @@
-import type { SchemaElement } from 'hyparquet';
 import { withRoom } from '../../support/arrays.js';
-import { copyBytes } from '../../support/bytes.js';
+import { bytesOf, copyBytes } from '../../support/bytes.js';
 import type { PackedTexts } from './column.js';
 import type { Chunk, Rows } from './parquet-chunk.js';
-import { isInteger64 } from './parquet-values.js';
+import { copyNulls, countValues, type Nulls, nullsBytes, nullsIn } from './parquet-nulls.js';
 
-/** What a column has besides the numbers or ids in its room. It is plain data, so that a thread can give it. */
+/** The memory for some rows of a column: eight bytes for each row's number or id, and then their nulls. */
+export interface Room {
+  readonly buffer: ArrayBufferLike;
+  readonly byteOffset: number;
+  readonly rowCount: number;
+}
+
+/** What a column has besides the contents of its room. It is plain data, so that a thread can give it. */
 export interface Placed {
-  /** A bit for each row, which is clear for a null. Absent if there is none. */
-  readonly validity?: Uint8Array;
+  readonly hasNulls: boolean;
   /** Without ids, there is one for each row. */
   readonly texts?: { readonly index: Int32Array; readonly bytes: Uint8Array; readonly hasIds: boolean };
 }
 
-/** Lays a chunk's rows from `start` on out as Arrow does, in `room`, which has eight bytes for each. */
-export function placeColumn(chunk: Chunk, element: SchemaElement, start: number, room: Uint8Array): Placed {
-  const rowCount = room.length / 8;
-  const validity = new Uint8Array(4 + (rowCount >> 3));
+export const roomBytes = (rowCount: number): number => 8 * rowCount + nullsBytes(rowCount);
+
+export function nullsOfRoom({ buffer, byteOffset, rowCount }: Room): Nulls {
+  return nullsIn(buffer, byteOffset + 8 * rowCount, rowCount);
+}
+
+/** Lays a chunk's rows from `start` on out as `Column` describes them. Numbers leave out the nulls, and ids do not. */
+export function placeColumn(chunk: Chunk, start: number, room: Room): Placed {
+  const { buffer, byteOffset, rowCount } = room;
+  let nulls: Nulls | undefined;
   let texts: TextList | undefined;
-  let [hasNulls, hasIds] = [false, false];
+  let hasIds = false;
+  let slot = 0;
   for (let row = 0; row < rowCount; ) {
     const rows = chunk.take(Math.min(rowCount - row, chunk.seek(start + row)));
-    const { values, count } = rows;
-    if ('numbers' in values) placeNumbers(rows, values.numbers, element, room.subarray(8 * row));
+    const { values, count, valueCount } = rows;
+    if ('numbers' in values)
+      placeNumbers(rows, values.numbers, new Int32Array(buffer, byteOffset + 8 * slot, 2 * valueCount));
     else {
       texts ??= new TextList(rowCount);
-      texts.place(rows, values, new Int32Array(room.buffer, room.byteOffset + 4 * row, count));
+      texts.place(rows, values, new Int32Array(buffer, byteOffset + 4 * slot, valueCount));
     }
-    copyValidity(rows, new DataView(validity.buffer), row);
-    hasNulls ||= rows.validity !== undefined;
-    hasIds ||= hasNulls || rows.ids !== undefined;
+    if (rows.nulls && valueCount < count) {
+      if (!nulls) {
+        nulls = nullsOfRoom(room);
+        nulls.words.fill(-1);
+      }
+      copyNulls(rows.nulls.words, rows.firstRow, count, nulls.words, row);
+    }
+    hasIds ||= nulls !== undefined || rows.ids !== undefined;
     row += count;
+    slot += valueCount;
   }
   chunk.keepPage();
-  return { validity: hasNulls ? validity : undefined, texts: texts && { ...texts.content, hasIds } };
+  if (nulls && texts) spreadIds(new Int32Array(buffer, byteOffset, rowCount), slot, nulls.words);
+  else if (nulls) countValues(nulls);
+  return { hasNulls: nulls !== undefined, texts: texts && { ...texts.content, hasIds } };
 }
 
 /** The texts that some rows need, from any number of pages. */
@@ -50,15 +71,15 @@ class TextList {
     return { index: this.index.slice(0, this.count + 1), bytes: this.bytes.slice(0, this.index[this.count]) };
   }
 
-  place(rows: Rows, values: PackedTexts, into: Int32Array): void {
-    const { ids, first, valueCount } = rows;
+  /** Puts the id of each value `into`. */
+  place({ ids, first, valueCount }: Rows, values: PackedTexts, into: Int32Array): void {
     if (ids && values.count <= this.rowCount) {
       this.dictionaryId ??= this.add(values, 0, values.count);
-      if (rows.validity || this.dictionaryId > 0) placeIds(rows, ids, this.dictionaryId, into);
-      else into.set(ids.subarray(0, valueCount));
+      if (this.dictionaryId === 0) copyBytes(ids.subarray(0, valueCount), bytesOf(into));
+      else for (let at = 0; at < valueCount; at++) into[at] = this.dictionaryId + ids[at];
       return;
     }
-    placeIds(rows, undefined, this.count, into);
+    for (let at = 0; at < valueCount; at++) into[at] = this.count + at;
     // A dictionary with more texts than there are rows is not worth copying whole.
     if (ids) for (let at = 0; at < valueCount; at++) this.add(values, ids[at], 1);
     else this.add(values, first, valueCount);
@@ -77,49 +98,28 @@ class TextList {
   }
 }
 
-function placeNumbers(rows: Rows, stored: Uint8Array, element: SchemaElement, room: Uint8Array): void {
-  const { count, validity, first, ids } = rows;
-  const view = new DataView(stored.buffer, stored.byteOffset, stored.length);
-  if (!ids && !validity) copyBytes(stored.subarray(8 * first, 8 * (first + count)), room);
-  else if (validity && !ids && !isInteger64(element))
-    spreadDoubles(view, 8 * first, validity, new Float64Array(room.buffer, room.byteOffset, count));
-  else placeHalves(rows, view, new Int32Array(room.buffer, room.byteOffset, 2 * count));
+/** It copies 32-bit halves, which keeps every bit of a double or an integer. */
+function placeNumbers({ ids, first, valueCount }: Rows, stored: Uint8Array, halves: Int32Array): void {
+  if (ids) pickNumbers(new DataView(stored.buffer, stored.byteOffset, stored.length), ids, halves);
+  else copyBytes(stored.subarray(8 * first, 8 * (first + valueCount)), bytesOf(halves));
 }
 
-/** Nulls are unpredictable, so these loops jump from one set bit to the next. A null's slot is left unchanged. */
-function placeIds({ count, validity }: Rows, ids: Int32Array | undefined, firstId: number, into: Int32Array): void {
-  for (let start = 0, at = 0; start < count; start += 24)
-    for (let bits = validBits(validity, start, count); bits !== 0; bits &= bits - 1, at++)
-      into[start + 31 - Math.clz32(bits & -bits)] = firstId + (ids ? ids[at] : at);
-}
-
-/** Copies 32-bit halves, which keeps every bit of a double or an integer. */
-function placeHalves({ count, ids, first, validity }: Rows, numbers: DataView, halves: Int32Array): void {
-  for (let start = 0, at = 0; start < count; start += 24) {
-    for (let bits = validBits(validity, start, count); bits !== 0; bits &= bits - 1, at++) {
-      const row = start + 31 - Math.clz32(bits & -bits);
-      const from = (ids ? ids[at] : first + at) << 3;
-      halves[2 * row] = numbers.getInt32(from, true);
-      halves[2 * row + 1] = numbers.getInt32(from + 4, true);
-    }
+function pickNumbers(dictionary: DataView, ids: Int32Array, halves: Int32Array): void {
+  for (let at = 0; at < halves.length; at += 2) {
+    const from = ids[at >> 1] << 3;
+    halves[at] = dictionary.getInt32(from, true);
+    halves[at + 1] = dictionary.getInt32(from + 4, true);
   }
 }
 
-/** Those of 24 rows. */
-function validBits(validity: Uint8Array | undefined, start: number, count: number): number {
-  const at = start >> 3;
-  if (validity) return validity[at] | (validity[at + 1] << 8) | (validity[at + 2] << 16);
-  return (1 << Math.min(24, count - start)) - 1;
-}
-
-/** The commonest case, with one load and one store for a value. */
-function spreadDoubles(numbers: DataView, firstByte: number, validity: Uint8Array, into: Float64Array): void {
-  for (let start = 0, from = firstByte; start < into.length; start += 24)
-    for (let bits = validBits(validity, start, into.length); bits !== 0; bits &= bits - 1, from = (from + 8) | 0)
-      into[(start + 31 - Math.clz32(bits & -bits)) | 0] = numbers.getFloat64(from, true);
-}
-
-function copyValidity({ count, validity }: Rows, into: DataView, firstRow: number): void {
-  for (let start = 0, row = firstRow; start < count; start += 24, row += 24)
-    into.setInt32(row >> 3, into.getUint8(row >> 3) | (validBits(validity, start, count) << (row & 7)), true);
+/** Moves the first `valueCount` ids to their rows. Nulls are unpredictable, so it jumps from one set bit to the next. */
+function spreadIds(ids: Int32Array, valueCount: number, words: Int32Array): void {
+  const last = (ids.length - 1) >> 5;
+  for (let at = last, slot = valueCount; slot > 0; at--) {
+    for (let bits = at === last ? words[at] & (-1 >>> -ids.length) : words[at]; bits !== 0; ) {
+      const bit = 31 - Math.clz32(bits);
+      ids[32 * at + bit] = ids[--slot];
+      bits ^= 1 << bit;
+    }
+  }
 }

@@ -3,14 +3,14 @@ import { getSchemaPath } from 'hyparquet/src/schema.js';
 import { Chunk } from './parquet-chunk.js';
 import { unpackerOf } from './parquet-codecs.js';
 import type { ParquetFile } from './parquet-file.js';
-import { type Placed, placeColumn } from './parquet-placing.js';
+import { type Placed, placeColumn, type Room } from './parquet-placing.js';
 
-/** Some rows of one column in a row group, and eight bytes of room for each. */
+/** Some rows of one column in a row group. */
 export interface AskedRows {
   readonly position: number;
   readonly stored: ColumnMetaData;
   readonly start: number;
-  readonly room: Uint8Array;
+  readonly room: Room;
 }
 
 /** Decodes a file's columns. It keeps its place in each, so that a long row group is unpacked only once. */
@@ -35,12 +35,13 @@ export class ColumnReader {
   }
 
   private async place({ position, stored, start, room }: AskedRows): Promise<Placed> {
-    const [path, offset] = [getSchemaPath(this.schema, stored.path_in_schema), stored.data_page_offset];
+    const offset = stored.data_page_offset;
     let open = this.open.get(position);
     if (!open || open.offset !== offset || open.chunk.row > start) {
+      const path = getSchemaPath(this.schema, stored.path_in_schema);
       open = { chunk: new Chunk(this.file, stored, path, await unpackerOf(stored.codec)), offset };
       this.open.set(position, open);
     }
-    return placeColumn(open.chunk, path[path.length - 1].element, start, room);
+    return placeColumn(open.chunk, start, room);
   }
 }

@@ -48,22 +48,20 @@ export class Runs {
     return largest;
   }
 
-  /** For a width of one: sets a bit of `bits` for each 1, and counts them. It may touch three bytes more. */
-  readBits(bits: DataView, count: number): number {
+  /** For a width of one: sets a bit of `words`, which are clear, for each 1. It may touch one word more. */
+  readBits(words: Int32Array, count: number): void {
     const { view } = this.reader;
-    let setCount = 0;
     for (let done = 0; done < count; ) {
       while (this.left === 0) this.startRun();
       const length = Math.min(count - done, this.left, MAX_WIDTH);
-      const all = this.repeated < 0 ? view.getInt32(this.bit >>> 3, true) >> (this.bit & 7) : -this.repeated;
-      const word = all & ((1 << length) - 1);
-      bits.setInt32(done >>> 3, bits.getUint8(done >>> 3) | (word << (done & 7)), true);
-      setCount += countBits(word);
+      const all = this.repeated < 0 ? view.getInt32(this.bit >>> 3, true) >> (this.bit & 7) : 0 - this.repeated;
+      const bits = all & ((1 << length) - 1);
+      words[done >> 5] |= bits << (done & 31);
+      words[(done >> 5) + 1] = (bits >> 1) >> (~done & 31);
       this.bit += length;
       this.left -= length;
       done += length;
     }
-    return setCount;
   }
 
   private startRun(): void {
@@ -83,10 +81,4 @@ export class Runs {
       reader.offset += (width + 7) >> 3;
     }
   }
-}
-
-function countBits(word: number): number {
-  const pairs = word - ((word >> 1) & 0x55555555);
-  const fours = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333);
-  return Math.imul((fours + (fours >> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }

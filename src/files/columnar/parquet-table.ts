@@ -9,6 +9,7 @@ import { SPARE_BYTES } from '../scan/scan-device.js';
 import { earliestEpochUs } from './epoch-times.js';
 import { toColumn } from './parquet-column.js';
 import { bytesAt, type ParquetFile } from './parquet-file.js';
+import { roomBytes } from './parquet-placing.js';
 import { ColumnReaders } from './parquet-readers.js';
 import { annotationOf, PARSERS, typeOf } from './parquet-values.js';
 import { writtenZones } from './parquet-zones.js';
@@ -100,7 +101,7 @@ class ParquetTable implements Table {
       }
       const stretch = reason
         ? Promise.resolve({ groups: [], groupCount: 1, skipped: { reason, rowCount } })
-        : this.readParts(joined, rowCount, positions, needs);
+        : this.readParts(joined, positions, needs);
       // A damaged group fails in its turn.
       stretch.catch(() => {});
       started.push(stretch);
@@ -116,17 +117,16 @@ class ParquetTable implements Table {
 
   private async readParts(
     parts: readonly Part[],
-    rowCount: number,
     positions: readonly number[],
     needs: readonly number[],
   ): Promise<Stretch> {
-    const byteCount = 8 * rowCount * positions.length + SPARE_BYTES;
+    const byteCount = parts.reduce((sum, part) => sum + positions.length * roomBytes(lengthOf(part)), SPARE_BYTES);
     const memory = new Uint8Array(borrowBuffer(byteCount, this.readers.hasThreads), 0, byteCount);
     let used = 0;
     const asked = parts.flatMap((part) =>
       positions.map((position) => {
-        const room = memory.subarray(used, used + 8 * lengthOf(part));
-        used += room.length;
+        const room = { buffer: memory.buffer, byteOffset: used, rowCount: lengthOf(part) };
+        used += roomBytes(room.rowCount);
         return { position, stored: this.storedColumn(part.group, position), start: part.start, room };
       }),
     );

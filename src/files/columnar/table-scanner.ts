@@ -17,6 +17,7 @@ import {
   integerAt,
   isValid,
   type PackedTexts,
+  slotOf,
   US_PER_UNIT,
   VIEW_BYTES,
   VIEW_WORDS,
@@ -240,11 +241,13 @@ function rangeOf({ ranges }: TableBlock, row: number): RowRange {
   return ranges[at];
 }
 
-function readDecimals({ numbers, validity }: Column, start: number, length: number, into: Float64Array): void {
+function readDecimals(column: Column, start: number, length: number, into: Float64Array): void {
+  const { numbers, validity, valuesBefore } = column;
   if (!numbers || numbers.length < start + length) throw new Error('a column is shorter than its batch');
   const doubles = numbers instanceof Float64Array ? numbers : undefined;
   const halves = numbers instanceof BigInt64Array ? halvesOf(numbers) : undefined;
   into.fill(0, 0, length);
+  let nextSlot = slotOf(column, start);
   // Nulls are unpredictable, so this jumps from one set bit to the next instead of branching.
   for (let first = start & ~7; first < start + length; first += 24) {
     const at = first >> 3;
@@ -252,7 +255,8 @@ function readDecimals({ numbers, validity }: Column, start: number, length: numb
     bits &= (-1 << Math.max(0, start - first)) & ~(-1 << Math.min(24, start + length - first));
     for (; bits !== 0; bits &= bits - 1) {
       const row = first + 31 - Math.clz32(bits & -bits);
-      const value = doubles ? doubles[row] : integerAt(halves as Int32Array, row);
+      const slot = valuesBefore ? nextSlot++ : row;
+      const value = doubles ? doubles[slot] : integerAt(halves as Int32Array, slot);
       // Most have up to four places, and need no rounding.
       if (value > 0 && value < 1e11 && Math.floor(value * 1e4 + 0.5) / 1e4 === value) into[row - start] = value;
       else into[row - start] = value > 0 ? roundDecimal(value) : value < 0 ? Number.NaN : 0;

@@ -83,8 +83,8 @@ export function blocksOf({ groups, memory, skipped }: Stretch, batchTicks?: numb
     for (let start = 0; start < rowCount; ) {
       if ((blocks.at(-1)?.rowCount ?? blockRows) >= blockRows) blocks.push({ ranges: [], rowCount: 0, memory });
       const block = blocks[blocks.length - 1];
-      // A range starts at a whole byte of its columns' validity.
-      const end = Math.min(rowCount, start + 8 * Math.ceil((blockRows - block.rowCount) / 8));
+      // A range starts at a whole word of its columns' validity.
+      const end = Math.min(rowCount, start + 32 * Math.ceil((blockRows - block.rowCount) / 32));
       block.ranges.push({ columns, start, end, firstRow: block.rowCount });
       block.rowCount += end - start;
       start = end;
