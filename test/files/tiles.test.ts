@@ -12,6 +12,7 @@ import {
   Utf8,
   vectorFromArray,
 } from 'apache-arrow';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import polars from 'nodejs-polars';
 import { afterEach, expect, test, vi } from 'vitest';
 import { TableScanner } from '../../src/files/columnar/table-scanner.js';
@@ -129,11 +130,28 @@ async function readAsLarge(path, options, batchTicks) {
 }
 
 /** It writes texts as views, and here a size as integers. */
+function frameOf(rows) {
+  return polars.readIPC(readFileSync(arrowOf(rows))).withColumns(polars.col('size').cast(polars.Int64, false));
+}
+
 function byPolars(rows, compression) {
-  const frame = polars.readIPC(readFileSync(arrowOf(rows)));
   const path = scratchFile('polars.arrow', '');
-  frame.withColumns(polars.col('size').cast(polars.Int64, false)).writeIPC(path, { compression });
+  frameOf(rows).writeIPC(path, { compression });
   return path;
+}
+
+const rowsWithNulls = () =>
+  rowsWith(0.01, 15_015).map((row, index) => (index % 97 === 0 ? { ...row, condition: null } : row));
+
+/** It fails unless the kernel has read nearly all rows. */
+async function readOnDevice(path, options) {
+  const complete = vi.spyOn(TableScanner.prototype, 'complete');
+  const read = await readAsLarge(path, options, 5000);
+  const byHost = complete.mock.results.map(({ value }) => value.rowsReadByHost / value.rowCount);
+  expect(byHost).toHaveLength(3);
+  expect(Math.max(...byHost)).toBeLessThan(0.1);
+  expect(read.ticks.length).toBeGreaterThan(0);
+  return read;
 }
 
 test.each([
@@ -144,16 +162,47 @@ test.each([
   ["Polars' types", (rows) => byPolars(rows, 'uncompressed'), {}],
   ["Polars' types, compressed", (rows) => byPolars(rows, 'lz4'), {}],
 ])('the device reads Arrow with %s as JavaScript does', async (_, write, filters) => {
-  const rows = rowsWith(0.01, 15_015).map((row, index) => (index % 97 === 0 ? { ...row, condition: null } : row));
-  const [path, options] = [write(rows), { ...filters, skipBadRows: true }];
-  const complete = vi.spyOn(TableScanner.prototype, 'complete');
-  const onDevice = await readAsLarge(path, options, 5000);
-  const byHost = complete.mock.results.map(({ value }) => value.rowsReadByHost / value.rowCount);
-  expect(byHost).toHaveLength(3);
-  expect(Math.max(...byHost)).toBeLessThan(0.1);
-  expect(onDevice.ticks.length).toBeGreaterThan(0);
-  expect(onDevice).toEqual(await readAsLarge(path, { ...options, engine: 'cpu' }, 5000));
+  const [path, options] = [write(rowsWithNulls()), { ...filters, skipBadRows: true }];
+  expect(await readOnDevice(path, options)).toEqual(await readAsLarge(path, { ...options, engine: 'cpu' }, 5000));
 });
+
+/** Each column's pages end at other rows, and none at the end of a block. */
+function inSmallPages(rows, encoding) {
+  const { timeUs: _, ...first } = rows[0];
+  const time = { name: 'time', data: rows.map(({ timeUs }) => BigInt(timeUs)), type: 'INT64' };
+  const columns = Object.keys(first).map((name) => ({
+    name,
+    data: rows.map((row) => row[name]),
+    ...(NUMBERS.includes(name) ? { type: 'DOUBLE', encoding } : { type: 'STRING' }),
+  }));
+  const bytes = parquetWriteBuffer({ columnData: [time, ...columns], pageSize: 3001, rowGroupSize: rows.length });
+  return scratchFile('ticks.parquet', Buffer.from(bytes));
+}
+
+test.each([
+  ['one page for a column', {}],
+  ['small row groups', { rowGroupSize: 1001 }],
+])("the device and JavaScript read Polars' Parquet with %s as they do its Arrow", async (_, layout) => {
+  const [rows, path, options] = [rowsWithNulls(), scratchFile('polars.parquet', ''), { skipBadRows: true }];
+  frameOf(rows).writeParquet(path, { compression: 'zstd', ...layout });
+  const { ticks, skipped } = await readAsLarge(byPolars(rows, 'uncompressed'), options, 5000);
+  expect(await readOnDevice(path, options)).toMatchObject({ ticks, skipped });
+  expect(await readAsLarge(path, { ...options, engine: 'cpu' }, 5000)).toMatchObject({ ticks, skipped });
+});
+
+test.each(['PLAIN', 'RLE_DICTIONARY'])(
+  'numbers with nulls in small pages of %s are those of Arrow',
+  async (encoding) => {
+    // The first pages of the bids' sizes have no null, and a long run of nulls follows.
+    const rows = rowsWithNulls()
+      .filter(({ timeUs }) => timeUs > 1e15 && timeUs < 2e15)
+      .map((row, index) => ({ ...row, bid_size: index < 1500 ? 1 : index < 9000 ? null : row.bid_size }));
+    const [path, options] = [inSmallPages(rows, encoding), { skipBadRows: true }];
+    const { ticks, skipped } = await readAsLarge(arrowOf(rows), options, 5000);
+    expect(await readOnDevice(path, options)).toMatchObject({ ticks, skipped });
+    expect(await readAsLarge(path, { ...options, engine: 'cpu' }, 5000)).toMatchObject({ ticks, skipped });
+  },
+);
 
 test('a bad value that the device meets has its row and column', async () => {
   const rows = rowsWith(0, 9000);

@@ -1,4 +1,4 @@
-import { bufferOf, bytesOf } from '../../support/bytes.js';
+import { bytesOf } from '../../support/bytes.js';
 import { countBits } from './column.js';
 import { Runs } from './parquet-runs.js';
 
@@ -31,7 +31,7 @@ export function nullsOfPage(levels: Uint8Array, rowCount: number): Nulls | undef
   const read = nullsIn(new ArrayBuffer(nullsBytes(rowCount)), 0, rowCount);
   new Runs(levels, 1).readBits(read.words, rowCount);
   const nulls = countValues(read) < rowCount ? read : undefined;
-  if (recentPages.push({ levels: Buffer.from(bufferOf(levels)), rowCount, nulls }) > KEPT_PAGES) recentPages.shift();
+  if (recentPages.push({ levels: Buffer.from(levels), rowCount, nulls }) > KEPT_PAGES) recentPages.shift();
   return nulls;
 }
 

@@ -7,7 +7,6 @@ import type { ParquetWorker } from './parquet-worker.js';
 
 /** This many keep up with the pipeline, and each further one costs memory. */
 const MAX_THREADS = 3;
-const MAX_READS_AHEAD = 2;
 
 /**
  * Decodes columns on this thread, or on others while this one runs the pipeline. Those share the columns, not the rows,
@@ -23,8 +22,8 @@ export class ColumnReaders {
     private readonly file: ParquetFile,
     threads: number,
   ) {
-    // Decoding is about half of the work, and the pipeline needs the other cores.
-    const length = Math.min(Math.ceil(threads / 2), MAX_THREADS);
+    // Decoding is about half of the work. Even on two cores, a single reader would keep the pipeline waiting.
+    const length = Math.min(threads, MAX_THREADS);
     this.workers = Array.from({ length }, () => new WorkerThread('files/columnar/parquet-worker'));
   }
 
@@ -35,7 +34,7 @@ export class ColumnReaders {
 
   /** How many reads to start beyond the one that is awaited. Each holds its rows' memory. */
   get readsAhead(): number {
-    return Math.min(this.workers.length, MAX_READS_AHEAD);
+    return Math.ceil(this.workers.length / 2);
   }
 
   async read(asked: readonly AskedRows[], schema: SchemaElement[]): Promise<Placed[]> {
