@@ -38,7 +38,7 @@ import {
   type WalkPlan,
   walkedCountOf,
 } from './job.js';
-import { JobMaker, withRows } from './job-maker.js';
+import { JobMaker } from './job-maker.js';
 import { NOT_FINITE, WANTS } from './kernel-structs.js';
 import { PartialRows } from './partial-rows.js';
 import type { QuoteBooks } from './quote-books.js';
@@ -191,7 +191,8 @@ export class Engine {
       walks = await this.walkers.walk(job);
     }
     const results = joinWalks(job, walks, this.plan);
-    if (!(job.wants & WANTS.ROWS) && hasTrouble(results, NOT_FINITE)) return this.settle(withRows(job), picked);
+    if (!(job.wants & WANTS.ROWS) && hasTrouble(results, NOT_FINITE))
+      return this.settle(this.state.withRows(job), picked);
 
     const rows =
       job.wants & WANTS.ROWS

@@ -10,7 +10,7 @@ import type { Job, Schedule, WalkPlan } from './job.js';
 import { NEVER_US, RUN, WANTS } from './kernel-structs.js';
 import { QuoteBooks } from './quote-books.js';
 import { CAPACITY, FIRST_NEW, OFFSET, OLDEST, PRICE_SCALE, Ring, SIZE_SCALE } from './ring-memory.js';
-import { rowTicksOf } from './row-columns.js';
+import { listRowTicks } from './row-columns.js';
 import type { Settings } from './settings.js';
 import { TradeRings } from './trade-rings.js';
 
@@ -25,6 +25,7 @@ export class JobMaker {
   private readonly gaps = new GapMemory();
   private readonly ring = new Ring();
   private runs = newStructs(0);
+  private rowTicks = NO_ROWS;
   private hashes = new Uint32Array(0);
   private hashCount = 0;
 
@@ -67,7 +68,14 @@ export class JobMaker {
     for (let run = 0; run < frame.symbolIds.length; run++)
       job.runs.words[run * RUN.WORDS + RUN.givesValues] = +((wants & WANTS.VALUES) !== 0);
     for (const run of audited) job.runs.words[run * RUN.WORDS + RUN.givesValues] = 1;
-    return wants & WANTS.ROWS ? withRows(job) : job;
+    return wants & WANTS.ROWS ? this.withRows(job) : job;
+  }
+
+  withRows(job: Job): Job {
+    const { columns } = job.frame;
+    this.rowTicks = withRoom(this.rowTicks, columns.length + 1);
+    const rowTicks = listRowTicks(columns, (job.wants & WANTS.TRADE_ROWS) !== 0, this.rowTicks);
+    return { ...job, wants: job.wants | WANTS.ROWS, rowTicks, tickRows: undefined };
   }
 
   /** The job once the units of these runs hold all of their asks. */
@@ -114,9 +122,4 @@ export class JobMaker {
       );
     return applies;
   }
-}
-
-export function withRows(job: Job): Job {
-  const rowTicks = rowTicksOf(job.frame.columns, (job.wants & WANTS.TRADE_ROWS) !== 0);
-  return { ...job, wants: job.wants | WANTS.ROWS, rowTicks, tickRows: undefined };
 }

@@ -26,9 +26,12 @@ export function rowColumns(bytes: Uint8Array, windowCount: number): { bid: Float
   return { bid: doubles(0), windows };
 }
 
-/** The ticks that give rows: offers and, if asked for, trades. */
-export function rowTicksOf({ length, kind, size }: TickColumns, withTrades: boolean): Uint32Array {
-  const ticks = new Uint32Array(length + 1);
+/** The ticks that give rows: offers and, if asked for, trades. `ticks` has room for one more than all. */
+export function listRowTicks(
+  { length, kind, size }: TickColumns,
+  withTrades: boolean,
+  ticks: Uint32Array,
+): Uint32Array {
   const leftOut = withTrades ? -1 : TRADE;
   let rowCount = 0;
   for (let tick = 0; tick < length; tick++) {

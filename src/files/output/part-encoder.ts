@@ -13,7 +13,7 @@ export interface Slot {
   length: number;
   /** Numbers, or the ids of texts. */
   readonly columns: readonly (Float64Array | Uint32Array)[];
-  output?: ArrayBufferLike;
+  readonly output: ArrayBufferLike;
 }
 
 export interface Encoded {

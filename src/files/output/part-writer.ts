@@ -11,6 +11,7 @@ const CELLS_BEFORE_THREADS = 2_000_000;
 const LEAST_THREAD_CELLS = 20_000;
 /** A table with many columns gets parts of fewer rows. */
 const MAX_PART_CELLS = 1_500_000;
+const OUTPUT_BYTES_PER_CELL = 16;
 /** One being encoded, and one waiting. */
 const PARTS_PER_THREAD = 2;
 
@@ -100,7 +101,8 @@ export class PartWriter {
         ? new Float64Array(new SharedArrayBuffer(8 * rows))
         : new Uint32Array(new SharedArrayBuffer(4 * rows)),
     );
-    return { length: 0, columns };
+    // A part is seldom longer. Pages that it leaves untouched cost no memory, but each outgrown buffer would.
+    return { length: 0, columns, output: new SharedArrayBuffer(OUTPUT_BYTES_PER_CELL * rows * schema.length) };
   }
 
   private endPart(): void {
