@@ -40,15 +40,29 @@ const LONGEST =
 class LongestFirst extends BaseSequencer {
   async sort(files) {
     const isLong = ({ moduleId }) => Number(LONGEST.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+    // A process is used again only while one project's files follow each other.
+    const isAlone = ({ project }) => Number(project.config.isolate);
+    return (await super.sort(files)).sort((a, b) => isAlone(b) - isAlone(a) || isLong(b) - isLong(a));
   }
 }
+
+/**
+ * These share a process, which saves loading and warming the product for each. A test that leaves its process changed
+ * does not belong here: after `failover`, the device seems to hang.
+ */
+const SHARING = [
+  'test/{backtest,files,formulas,fuzz,indicators,lab,library,limits,market,recorded,rules,sweep,trading}/*.test.ts',
+  'test/engine/!(failover).test.ts',
+];
 
 export default defineConfig({
   plugins: [builtSource],
   test: {
     server: { deps: { external: [/\/dist\//] } },
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { extends: true, test: { name: 'alone', include: ['test/**/*.test.ts'], exclude: SHARING } },
+      { extends: true, test: { name: 'sharing', include: SHARING, isolate: false, restoreMocks: true } },
+    ],
     // In worker threads, OpenCL finds no device.
     pool: 'forks',
     // One more than CI's cores, since many tests wait for a timeout, a broker or a browser.
