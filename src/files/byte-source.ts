@@ -5,7 +5,8 @@ import { createGunzip } from 'node:zlib';
 
 /** What a file's format and layout are judged by. */
 export const HEAD_BYTES = 1 << 17;
-const CHUNK_BYTES = 1 << 17;
+/** The longest of `chunks`. */
+export const CHUNK_BYTES = 1 << 17;
 /**
  * One thread copies from the page cache more slowly than many cores scan, so a long read is split into parallel pieces.
  */

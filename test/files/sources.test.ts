@@ -1,10 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { createProgram } from '../../src/cli/program.js';
+import { ByteSource } from '../../src/files/byte-source.js';
 import { inspectFiles } from '../../src/files/inspect.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
+import { unzstd, unzstdWhole } from '../../src/files/zstd.js';
 import { readTicks } from '../../src/index.js';
 import { decodeBatch, encodeBatch } from '../../src/market/batch-codec.js';
 import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
@@ -214,6 +217,41 @@ test('zstd is unpacked, in any number of frames, and damage to it is found', asy
     await expect(readText(packed.subarray(0, at))).rejects.toThrow('cut short');
   packed[packed.length - 1] ^= 1;
   await expect(readText(packed)).rejects.toThrow('checksum');
+});
+
+describe('a zstd frame', () => {
+  /** With a window of 2 to this power, and one block that is stored as it is. */
+  function frameOf(windowBits, text) {
+    const header = Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, (windowBits - 10) << 3, 0, 0, 0]);
+    header.writeUIntLE(8 * text.length + 1, 6, 3);
+    return Buffer.concat([header, Buffer.from(text)]);
+  }
+  const TEXT = `time,symbol,price,size\n${at(1)},A,10,1\n${at(2)},A,11,1\n`;
+
+  test('that is followed by other bytes is refused at their line', async () => {
+    await expect(readText(Buffer.concat([frameOf(20, TEXT), Buffer.from('other bytes')]))).rejects.toThrow('line 4,');
+  });
+
+  test('is refused if its window is over the limit', async () => {
+    await expect(readText(frameOf(28, TEXT))).rejects.toThrow('over the limit of 128 MiB');
+  });
+
+  test('of the largest window is unpacked beside many others', async () => {
+    const sourceOf = (number) => ByteSource.ofStream(Readable.from([frameOf(27, `file ${number}`)]));
+    const [streams, texts] = [[], []];
+    for (let number = 0; number < 40; number++) {
+      streams.push(unzstd(await sourceOf(number)));
+      texts.push(String(Buffer.from((await streams[number].next()).value)));
+    }
+    expect(texts).toEqual(streams.map((_, number) => `file ${number}`));
+    for (const stream of streams) expect((await stream.next()).done).toBe(true);
+  });
+
+  test('of a known length is refused if it has another', () => {
+    expect(String(Buffer.from(unzstdWhole(frameOf(20, 'tick'), 4)))).toBe('tick');
+    for (const length of [-1, 3, 5, 2 ** 40]) expect(() => unzstdWhole(frameOf(20, 'tick'), length)).toThrow();
+    expect(String(Buffer.from(unzstdWhole(frameOf(20, 'ticks'), 5)))).toBe('ticks');
+  });
 });
 
 describe('two files that need different options', () => {

@@ -1,11 +1,11 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
-import type * as Zstd from 'fzstd';
 import type * as Lz4 from 'lz4-napi';
 import { borrowBytes } from '../../support/spare-buffers.js';
 import { type ByteSource, readAt } from '../byte-source.js';
 import { MAX_BLOCK_BYTES, SPARE_BYTES } from '../scan/scan-device.js';
+import { unzstdWhole } from '../zstd.js';
 import { arrow } from './arrow-library.js';
 
 const load = createRequire(import.meta.url);
@@ -18,8 +18,11 @@ arrow.compressionRegistry.set(arrow.CompressionType.LZ4_FRAME, {
   decode: (bytes) => (load('lz4-napi') as typeof Lz4).decompressFrameSync(Buffer.from(bytes)),
 });
 arrow.compressionRegistry.set(arrow.CompressionType.ZSTD, {
-  // The result may be a view at any offset, and a column of doubles needs an aligned one.
-  decode: (bytes) => (load('fzstd') as typeof Zstd).decompress(bytes).slice(),
+  decode(bytes) {
+    // The format puts the unpacked length just before, and the library passes it over.
+    const length = new DataView(bytes.buffer).getBigInt64(bytes.byteOffset - 8, true);
+    return unzstdWhole(bytes, Number(length)).slice();
+  },
 });
 
 /** Record batches that were read together. Nothing may read them once `memory` has been returned. */

@@ -18,7 +18,7 @@ const LOADERS: Partial<Record<CompressionCodec, () => Promise<Unpack>>> = {
       return Buffer.concat(blocks.map((block) => unpackBlock(...block)));
     };
   },
-  ZSTD: async () => (await import('./zstd-pages.js')).zstdUnpacker(),
+  ZSTD: async () => (await import('../zstd.js')).unzstdWhole,
 };
 const loaded = new Map<CompressionCodec, Promise<Unpack> | undefined>();
 

@@ -35,7 +35,7 @@ export function placeColumn(chunk: Chunk, start: number, room: Room): Placed {
     const rows = chunk.take(Math.min(rowCount - row, chunk.seek(start + row)));
     const { values, count, valueCount } = rows;
     if ('numbers' in values)
-      placeNumbers(rows, values.numbers, new Int32Array(buffer, byteOffset + 8 * slot, 2 * valueCount));
+      placeNumbers(rows, values.numbers, new BigInt64Array(buffer, byteOffset + 8 * slot, valueCount));
     else {
       texts ??= new TextList(rowCount);
       texts.place(rows, values, new Int32Array(buffer, byteOffset + 4 * slot, valueCount));
@@ -98,18 +98,14 @@ class TextList {
   }
 }
 
-/** It copies 32-bit halves, which keeps every bit of a double or an integer. */
-function placeNumbers({ ids, first, valueCount }: Rows, stored: Uint8Array, halves: Int32Array): void {
-  if (ids) pickNumbers(new DataView(stored.buffer, stored.byteOffset, stored.length), ids, halves);
-  else copyBytes(stored.subarray(8 * first, 8 * (first + valueCount)), bytesOf(halves));
+/** As integers, which keeps every bit of a double too. */
+function placeNumbers({ ids, first, valueCount }: Rows, stored: Uint8Array, into: BigInt64Array): void {
+  if (ids) pickNumbers(new BigInt64Array(stored.buffer, stored.byteOffset, stored.length >> 3), ids, into);
+  else copyBytes(stored.subarray(8 * first, 8 * (first + valueCount)), bytesOf(into));
 }
 
-function pickNumbers(dictionary: DataView, ids: Int32Array, halves: Int32Array): void {
-  for (let at = 0; at < halves.length; at += 2) {
-    const from = ids[at >> 1] << 3;
-    halves[at] = dictionary.getInt32(from, true);
-    halves[at + 1] = dictionary.getInt32(from + 4, true);
-  }
+function pickNumbers(dictionary: BigInt64Array, ids: Int32Array, into: BigInt64Array): void {
+  for (let at = 0; at < into.length; at++) into[at] = dictionary[ids[at]];
 }
 
 /** Moves the first `valueCount` ids to their rows. Nulls are unpredictable, so it jumps from one set bit to the next. */

@@ -1,4 +1,4 @@
-import type { SchemaElement } from 'hyparquet';
+import type { ColumnMetaData, SchemaElement } from 'hyparquet';
 import { WorkerThread } from '../../support/worker.js';
 import type { ParquetFile } from './parquet-file.js';
 import type { Placed } from './parquet-placing.js';
@@ -57,14 +57,20 @@ export class ColumnReaders {
     return this.workers.map((worker) => ({ read: (asked) => worker.call((calls) => calls.read(asked)) }));
   }
 
-  /** The largest column first, each to the reader that has the least. */
+  /** The column with the most work first, each to the reader that has the least. */
   private share(asked: readonly AskedRows[], readerCount: number): void {
-    const sizes = new Map(asked.map(({ position, stored }) => [position, Number(stored.total_uncompressed_size) || 0]));
+    const sizes = new Map(asked.map(({ position, stored }) => [position, workOf(stored)]));
     const loads = new Array<number>(readerCount).fill(0);
-    for (const [position, byteCount] of [...sizes].sort((a, b) => b[1] - a[1])) {
+    for (const [position, work] of [...sizes].sort((a, b) => b[1] - a[1])) {
       const owner = loads.indexOf(Math.min(...loads));
-      loads[owner] += byteCount;
+      loads[owner] += work;
       this.owners.set(position, owner);
     }
   }
+}
+
+/** In bytes to unpack. A dictionary's ids are short, but each takes as long as about four bytes do. */
+function workOf({ total_uncompressed_size: byteCount, num_values: rowCount, encodings }: ColumnMetaData): number {
+  const hasIds = encodings?.some((encoding) => encoding?.endsWith('_DICTIONARY'));
+  return Number(byteCount) + (hasIds ? 4 * Number(rowCount) : 0) || 0;
 }
