@@ -251,6 +251,9 @@ describe("yfinance's two levels of column names", () => {
     ['a.csv', headerOf(PRICES, TICKERS) + ROW],
     ['by-ticker.csv', headerOf(TICKERS, PRICES) + ROW],
     ['edited.csv', `My notes\n\n${headerOf(PRICES, TICKERS)}${ROW}`.replaceAll('\n', ',\r\n')],
+    ['spaced.csv', headerOf(PRICES, '  \n', TICKERS, ',,,,,\n') + ROW],
+    ['capitals.csv', headerOf(PRICES, TICKERS).toUpperCase() + ROW],
+    ['added.csv', (headerOf(PRICES, TICKERS) + ROW).replace(/^(?=.)/gm, 'note,')],
     ['a.arrow', arrowOf(() => '^GSPC')],
   ])('give the fields and the symbol: %s', async (name, content) => {
     expect((await inspectFiles([scratchFile(name, content)])).files[0].bars.first).toEqual([

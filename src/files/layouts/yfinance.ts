@@ -7,20 +7,27 @@ interface FlatHeader {
   readonly symbol: string;
 }
 
-const TITLES = ['Price', 'Ticker'];
+const TITLES = ['price', 'ticker'];
+const FIELD = /^(?:open|high|low|close|adj close|volume)$/i;
 const PAIR = /^\('(.+)', '(.+)'\)$/;
 
-/** In a CSV, each level is a line that starts with its title. A third line names the column of times. */
+/**
+ * In a CSV, each level is a line, with its title in the column of times. A third line names that column. `following`
+ * gives the next two lines that are not blank.
+ */
 export function yfinanceHeader(
   first: readonly string[],
-  lineAhead: (count: number) => readonly string[],
+  following: () => readonly (readonly string[])[],
   label: string,
 ): FlatHeader | undefined {
-  if (!TITLES.includes(first[0])) return undefined;
-  const [second, [time, ...blanks]] = [lineAhead(1), lineAhead(2)];
-  if (!TITLES.includes(second[0]) || second[0] === first[0] || !time || blanks.some(Boolean)) return undefined;
+  const titleAt = first.findIndex((name) => TITLES.includes(name.toLowerCase()));
+  if (titleAt < 0) return undefined;
+  const [second = [], third = []] = following();
+  const titles = [first, second].map((line) => line[titleAt]?.toLowerCase());
+  const hasValues = first.some((name, at) => third[at] && (FIELD.test(name) || FIELD.test(second[at])));
+  if (!TITLES.every((title) => titles.includes(title)) || !third[titleAt] || hasValues) return undefined;
   return flatten(
-    first.map((name, at) => (at === 0 ? [time] : [name, second[at]].filter(Boolean))),
+    first.map((name, at) => (at === titleAt ? [third[at]] : [name, second[at]].filter(Boolean))),
     label,
   );
 }
@@ -35,9 +42,10 @@ export function yfinanceColumns(names: readonly string[], label: string): FlatHe
 
 function flatten(columns: readonly (readonly string[])[], label: string): FlatHeader | undefined {
   const pairs = columns.filter(({ length }) => length === 2);
-  const level = pairs.find((pair) => pair.includes('Close'))?.indexOf('Close');
+  const level = pairs.map((pair) => pair.findIndex((name) => /^close$/i.test(name))).find((at) => at >= 0);
   if (level === undefined) return undefined;
-  const [symbol, other] = new Set(pairs.map((pair) => pair[1 - level]));
+  // A column that the user has added may have anything in the ticker's place.
+  const [symbol, other] = new Set(pairs.filter((pair) => FIELD.test(pair[level])).map((pair) => pair[1 - level]));
   if (other !== undefined)
     throw new InputError(`${label} has several tickers side by side; in pandas, save frame.stack('Ticker') instead.`);
   return { names: columns.map((column) => column[level] ?? column[0] ?? ''), symbol };
