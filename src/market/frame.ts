@@ -1,3 +1,4 @@
+import { borrowBuffer } from '../support/spare-buffers.js';
 import type { TickBatch, TickColumns } from './ticks.js';
 
 /**
@@ -47,7 +48,7 @@ export function orderOf(frame: Frame): Uint32Array {
 }
 
 function placeTicks(symbolId: Uint32Array, firstPlaces: Uint32Array, ranks: Uint32Array): Uint32Array {
-  const order = new Uint32Array(ranks.length);
+  const order = new Uint32Array(borrowBuffer(4 * ranks.length), 0, ranks.length);
   for (let tick = 0; tick < ranks.length; tick++) order[firstPlaces[symbolId[tick]] + ranks[tick]] = tick;
   return order;
 }

@@ -1,5 +1,6 @@
 import { withRoom } from '../support/arrays.js';
 import { bytesOf } from '../support/bytes.js';
+import { returnBuffers } from '../support/spare-buffers.js';
 import { CENSUS_TRADE, type Census, CensusTaker, censusOf, SYMBOL_CENSUS } from './census.js';
 import type { Frame } from './frame.js';
 import { type Stage, SymbolState } from './stage.js';
@@ -16,6 +17,7 @@ export class Framer implements Stage<Float64Array> {
   private readonly taker = new CensusTaker();
   /** By id, 1 for a symbol whose clock was loaded from another run, until it has a tick in this one. */
   private inherited = new Uint8Array(0);
+  private latest: Frame | undefined;
   private firstPlaces = new Uint32Array(0);
   private starts = new Uint32Array(0);
   private tradeStarts = new Uint32Array(0);
@@ -40,7 +42,8 @@ export class Framer implements Stage<Float64Array> {
     if (isInOrder) this.takeLastTimes(census, timeUs);
     const { hasLateTicks, clockUs, latestUs, late } = isInOrder ? ownTimes(timeUs) : this.runClocks(columns, trades);
     this.endRuns(symbolIds);
-    return {
+    if (this.latest?.order) returnBuffers([this.latest.order]);
+    this.latest = {
       ticks,
       columns,
       symbols,
@@ -59,6 +62,7 @@ export class Framer implements Stage<Float64Array> {
       timeRangeUs: length === 0 ? undefined : isInOrder ? [timeUs[0], timeUs[length - 1]] : rangeOf(timeUs, length),
       order: undefined,
     };
+    return this.latest;
   }
 
   save(): Float64Array {

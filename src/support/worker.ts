@@ -5,6 +5,12 @@ import { InputError } from './errors.js';
 export { transfer } from 'comlink';
 
 /**
+ * By what a thread mostly discards. A small heap keeps the memory of many threads low. Buffers lie outside it, and are
+ * freed only when it fills.
+ */
+const YOUNG_HEAP_MB = { objects: 8, buffers: 2 };
+
+/**
  * A thread needs JavaScript, so this gives the built file even when running from the source. `name` is its path within
  * src/.
  */
@@ -19,14 +25,13 @@ export class WorkerThread<Api> {
   private readonly unanswered = new Set<(error: Error) => void>();
   private failure: Error | undefined;
 
-  constructor(name: string) {
+  constructor(name: string, garbage: keyof typeof YOUNG_HEAP_MB = 'objects') {
     const { port1, port2 } = new MessageChannel();
     this.worker = new Worker(workerFile(name), {
       workerData: port2,
       transferList: [port2],
       execArgv: [],
-      // Work on columns makes little garbage, and a small heap keeps the memory of many threads low.
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB[garbage] },
     });
     this.api = wrap<Api>(port1 as unknown as Endpoint);
     this.worker.on('error', (error: Error) => this.fail(error));

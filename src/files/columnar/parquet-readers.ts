@@ -24,7 +24,7 @@ export class ColumnReaders {
   ) {
     // Decoding is about half of the work. Even on two cores, a single reader would keep the pipeline waiting.
     const length = Math.min(threads, MAX_THREADS);
-    this.workers = Array.from({ length }, () => new WorkerThread('files/columnar/parquet-worker'));
+    this.workers = Array.from({ length }, () => new WorkerThread('files/columnar/parquet-worker', 'buffers'));
   }
 
   /** The rooms must then be shared memory. */

@@ -141,7 +141,7 @@ export class PartWriter {
   private freeThread(): Thread | undefined {
     const { threads } = this;
     if (threads.length < this.maxThreads && threads.every(({ worker }) => worker.backlog > 0))
-      threads.push({ worker: new WorkerThread('files/output/part-worker'), textCounts: [] });
+      threads.push({ worker: new WorkerThread('files/output/part-worker', 'buffers'), textCounts: [] });
     const [least] = threads.toSorted((a, b) => a.worker.backlog - b.worker.backlog);
     return least?.worker.backlog < PARTS_PER_THREAD ? least : undefined;
   }
