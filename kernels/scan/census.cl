@@ -38,7 +38,8 @@ kernel void count_chunks(CENSUS_PARAMETERS) {
     symbol->tradeCount += kind[tick] == TRADE;
     hasFall |= nowUs < timeUs[max(tick, 1u) - 1];
   }
-  if (hasFall) atomic_or(&notes->hasFall, 1);
+  // The ranks are not yet in use, and there are more of them than chunks.
+  ranks[get_global_id(0)] = hasFall;
 }
 
 kernel void join_chunks(CENSUS_PARAMETERS) {
@@ -72,6 +73,8 @@ kernel void list_symbols(CENSUS_PARAMETERS) {
     symbols[id].tradePlace = tradeCount;
     tradeCount += symbols[id].tradeCount;
   }
+  notes->hasFall = 0;
+  for (uint chunk = 0; chunk < chunkCount; chunk++) notes->hasFall |= ranks[chunk];
   notes->symbolCount = listed;
   notes->tradeCount = tradeCount;
 }

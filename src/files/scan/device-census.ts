@@ -23,7 +23,7 @@ export async function takeCensus(device: ScanDevice, batch: TickBatch): Promise<
   const ranksAt = NOTES.WORDS + (1 + chunkCount) * symbolCount * SYMBOL_CENSUS.WORDS;
   const tradesAt = ranksAt + 2 * Math.ceil((length + symbolCount) / 2);
   const wordCount = tradesAt + length * CENSUS_TRADE.WORDS;
-  const words = new Uint32Array(borrowBuffer(4 * wordCount), 0, wordCount).fill(0, 0, NOTES.WORDS);
+  const words = new Uint32Array(borrowBuffer(4 * wordCount), 0, wordCount);
   const columns = [symbolId, kind, timeUs, price, size].map(bytesOf);
   const isTaken = await device.run(columns, bytesOf(words), (launch, buffers) => {
     const args = [...buffers, uint(length), uint(symbolCount), uint(chunkCount)];
