@@ -6,6 +6,8 @@ import { parquetWriteBuffer } from 'hyparquet-writer';
 import { compressSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { unpackerOf } from '../../src/files/columnar/parquet-codecs.js';
+import { nullsOfRoom, roomBytes } from '../../src/files/columnar/parquet-placing.js';
+import { ColumnReader } from '../../src/files/columnar/parquet-reader.js';
 import { openParquet } from '../../src/files/columnar/parquet-table.js';
 import { readFiles } from '../../src/files/read-files.js';
 import { backtest, InputError } from '../../src/index.js';
@@ -80,6 +82,18 @@ describe('pages of every kind give the ticks of the same rows in CSV', () => {
     const path = await copy(`SELECT * REPLACE (${list} AS condition) FROM (${market})`, 'ticks.parquet');
     expect(await read(path)).toEqual(await expected());
   });
+});
+
+test.each([0, 1])('a page of nulls needs no dictionary before it, at byte %i', async (start) => {
+  const columnData = [{ name: 'bid', type: 'DOUBLE', encoding: 'RLE_DICTIONARY', data: [null, null, null] }];
+  const whole = parquetWriteBuffer({ columnData, codec: 'UNCOMPRESSED' });
+  const { schema, row_groups } = parquetMetadata(whole);
+  const { dictionary_page_offset: _, ...chunk } = row_groups[0].columns[0].meta_data;
+  const file = whole.slice(Number(chunk.data_page_offset) - start);
+  const stored = { ...chunk, data_page_offset: BigInt(start) };
+  const room = { buffer: new ArrayBuffer(roomBytes(3)), byteOffset: 0, rowCount: 3 };
+  await new ColumnReader(file, schema).read([{ position: 0, stored, start: 0, room }]);
+  expect(nullsOfRoom(room).words[0] & 0b1111).toBe(0b1000);
 });
 
 test("LZ4 is read bare, and in Hadoop's blocks", async () => {

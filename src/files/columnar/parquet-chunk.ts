@@ -146,7 +146,7 @@ export class Chunk {
     const { dictionary, element } = this;
     if (!encoding.endsWith('_DICTIONARY'))
       return newPage(rowCount, decodeValues(bytes, slotOf(nulls ?? {}, rowCount), encoding, element), nulls);
-    const values = dictionary ?? decodeValues(bytes, 0, 'PLAIN', element);
+    const values = dictionary ?? decodeValues(new Uint8Array(0), 0, 'PLAIN', element);
     return newPage(rowCount, values, nulls, new Runs(bytes.subarray(1), bytes[0] ?? 0));
   }
 
