@@ -12,17 +12,17 @@ const FIELD = /^(?:open|high|low|close|adj close|volume)$/i;
 const PAIR = /^\('(.+)', '(.+)'\)$/;
 
 /**
- * In a CSV, each level is a line, with its title in the column of times. A third line names that column. `following`
- * gives the next two lines that are not blank.
+ * In a CSV, each level is a line, with its title in the column of times. A third line names that column. `nextLine`
+ * reads on, past any blank lines.
  */
 export function yfinanceHeader(
   first: readonly string[],
-  following: () => readonly (readonly string[])[],
+  nextLine: () => readonly string[],
   label: string,
 ): FlatHeader | undefined {
   const titleAt = first.findIndex((name) => TITLES.includes(name.toLowerCase()));
   if (titleAt < 0) return undefined;
-  const [second = [], third = []] = following();
+  const [second, third] = [nextLine(), nextLine()];
   const titles = [first, second].map((line) => line[titleAt]?.toLowerCase());
   const hasValues = first.some((name, at) => third[at] && (FIELD.test(name) || FIELD.test(second[at])));
   if (!TITLES.every((title) => titles.includes(title)) || !third[titleAt] || hasValues) return undefined;

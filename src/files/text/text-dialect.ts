@@ -59,13 +59,18 @@ function delimitedDialect(lines: readonly string[], label: string, options: Fiel
   const byPosition = mapByPosition(options);
   for (const [index, line] of lines.slice(0, MAX_TITLE_LINES).entries()) {
     const [separator, fields] = splitBySeparators(line);
-    const fieldsAt = (at: number): string[] => trySplit(lines[at] ?? '', separator);
-    const filledAfter = (at: number): number => lines.findIndex((_, next) => next > at && fieldsAt(next).some(Boolean));
-    const following = (): number[] => [filledAfter(index), filledAfter(filledAfter(index))];
-    const flat = yfinanceHeader(fields, () => following().map(fieldsAt), label);
+    let lastRead = index;
+    const nextLine = (): string[] => {
+      while (++lastRead < lines.length) {
+        const next = trySplit(lines[lastRead], separator);
+        if (next.some(Boolean)) return next;
+      }
+      return [];
+    };
+    const flat = yfinanceHeader(fields, nextLine, label);
     if (flat) {
       // Blank lines stand for all but its last, so that the rows keep their numbers.
-      const header = [...Array(following()[1]).fill(''), flat.names.join(separator)];
+      const header = [...Array(lastRead).fill(''), flat.names.join(separator)];
       const symbol = options.symbol ?? flat.symbol;
       return delimitedDialect([...header, ...lines.slice(header.length)], label, { ...options, symbol });
     }
