@@ -39,6 +39,19 @@ INLINE void group_ticks(const Frame *frame, global const uchar *columns, global 
   }
 }
 
+// `picked` has a column each of the rows' times, asks, sizes and symbols. A trade's row has zeros for its offer.
+INLINE void pick_ticks(const Frame *frame, global const uchar *columns, global Bits *picked) {
+  const size_t rowCount = frame->launch.rowCount;
+  FOR_SHARE_OF(row, rowCount) {
+    const uint tick = INPUT(uint, rowTicks)[row];
+    const Bits ofOffer = -(Bits)(COLUMN(uchar, kindColumn)[tick] != TRADE);
+    picked[row] = COLUMN(Bits, timeColumn)[tick];
+    picked[rowCount + row] = COLUMN(Bits, priceColumn)[tick] & ofOffer;
+    picked[2 * rowCount + row] = COLUMN(Bits, sizeColumn)[tick] & ofOffer;
+    ((global uint *)(picked + 3 * rowCount))[row] = COLUMN(uint, symbolColumn)[tick];
+  }
+}
+
 // `rows` has a column of bids, then for each window one of VWAPs, gaps and indexes, then for each one of branches.
 INLINE void gather_rows(const Frame *frame, global const uchar *columns, global const uint *ranks, global Bits *rows) {
   const size_t rowCount = frame->launch.rowCount, tickCount = frame->launch.tickCount;
@@ -47,6 +60,9 @@ INLINE void gather_rows(const Frame *frame, global const uchar *columns, global 
     global Bits *own = rows + (1 + 3 * window) * rowCount;
     FOR_SHARE_OF(row, rowCount) {
       const uint place = PLACE_OF(INPUT(uint, rowTicks)[row]);
+      const uint ahead = PLACE_OF(INPUT(uint, rowTicks)[min(row + PREFETCHED_TICKS, frame->launch.rowCount - 1)]);
+      PREFETCH(&SCRATCH(Values, values)[window * tickCount + ahead].index);
+      PREFETCH(SCRATCH(Bits, bids) + ahead);
       const Values values = SCRATCH(Values, values)[window * tickCount + place];
       if (window == 0) rows[row] = SCRATCH(Bits, bids)[place];
       own[row] = values.vwap;

@@ -121,6 +121,8 @@ export interface WalkResults {
   readonly findings: StructArray;
   /** Laid out as `rowColumns` says. Only the rows of `runs` are set, and they may be kept. */
   readonly rows: Uint8Array | undefined;
+  /** From a device: what the rows of all runs take from their ticks. It may be kept too. */
+  readonly picked?: Uint8Array;
   /** Where `WANTS.TRACES`: by tick, a VWAP at the first of each stretch of `runs`, and otherwise zero. */
   readonly traces: Float64Array | undefined;
   /** If there are formulas. */

@@ -1,8 +1,8 @@
-import { type Frame, orderOf } from '../market/frame.js';
+import { orderOf } from '../market/frame.js';
 import type { RowTicks, WindowColumns } from '../market/rows.js';
 import { type TickColumns, TRADE } from '../market/ticks.js';
 import { sortedIndexOf } from '../support/arrays.js';
-import { borrowBuffer, borrowBytes } from '../support/spare-buffers.js';
+import { borrowBytes } from '../support/spare-buffers.js';
 import type { Job, WalkResults } from './job.js';
 
 export type ResultColumns = Omit<WindowColumns, 'window' | 'flag'>;
@@ -24,6 +24,17 @@ export function rowColumns(bytes: Uint8Array, windowCount: number): { bid: Float
     branch: new Uint8Array(bytes.buffer, (8 + 24 * windowCount + window) * length, length),
   }));
   return { bid: doubles(0), windows };
+}
+
+/** Uninitialized memory for what rows take from their ticks. */
+export function newPickedBytes(rowCount: number): Uint8Array {
+  return borrowBytes(28 * rowCount);
+}
+
+/** A column each of times, asks, their sizes and symbols. */
+function pickedColumns({ buffer }: Uint8Array, length: number) {
+  const [timeUs, ask, askSize] = [0, 1, 2].map((column) => new Float64Array(buffer, 8 * column * length, length));
+  return { symbolId: new Uint32Array(buffer, 24 * length, length), timeUs, ask, askSize };
 }
 
 /** The ticks that give rows: offers and, if asked for, trades. `ticks` has room for one more than all. */
@@ -84,17 +95,18 @@ export function joinRows(
     ...first.windows[at],
     flag: flags.subarray(at * length, (at + 1) * length),
   }));
-  return { ...tickColumnsOfRows(job.frame, job.rowTicks), bid: first.bid, windows };
+  const picked = walks.find(({ picked }) => picked)?.picked ?? pickTicks(job);
+  const { symbolId, timeUs, ask, askSize } = pickedColumns(picked, length);
+  return { length, symbols: job.frame.symbols, symbolId, timeUs, ask, askSize, bid: first.bid, windows };
 }
 
-function tickColumnsOfRows({ columns, symbols }: Frame, rowTicks: Uint32Array): Omit<RowTicks, 'bid'> {
-  const { length } = rowTicks;
-  const buffer = borrowBuffer(28 * length);
-  const [timeUs, ask, askSize] = [0, 1, 2].map((column) => new Float64Array(buffer, 8 * column * length, length));
-  const symbolId = new Uint32Array(buffer, 24 * length, length);
+/** The twin of `pick_ticks` in kernels/engine/group.cl. */
+function pickTicks({ frame: { columns }, rowTicks }: Job): Uint8Array {
+  const picked = newPickedBytes(rowTicks.length);
+  const { symbolId, timeUs, ask, askSize } = pickedColumns(picked, rowTicks.length);
   pickTimes(columns.timeUs, columns.symbolId, rowTicks, timeUs, symbolId);
   pickOffers(columns.kind, columns.price, columns.size, rowTicks, ask, askSize);
-  return { length, symbols, symbolId, timeUs, ask, askSize };
+  return picked;
 }
 
 function pickTimes(

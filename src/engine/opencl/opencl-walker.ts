@@ -37,7 +37,7 @@ import {
 } from '../kernel-structs.js';
 import { quoteBookLength } from '../quote-books.js';
 import { SLOT_FIELDS } from '../ring-memory.js';
-import { newRowBytes } from '../row-columns.js';
+import { newPickedBytes, newRowBytes } from '../row-columns.js';
 import { calendarOf } from './calendar.js';
 import { DeviceRings } from './device-rings.js';
 import { FormulaLaunch, type FormulaShare } from './formula-launch.js';
@@ -163,8 +163,9 @@ export class OpenClWalker implements Walker {
       transfers.reserve('ring', ringBytes, ringBytes),
     ];
     const rows = wantsRows ? newRowBytes(job.rowTicks.length, windowCount) : undefined;
-    const rowBuffer = transfers.endOf('rows', rows ?? NO_BYTES);
-    const ofTicks = [transfers.send('columns', columns), transfers.send('ranks', bytesOf(ranks)), rowBuffer];
+    const picked = rows && newPickedBytes(job.rowTicks.length);
+    const ofRows = [transfers.endOf('rows', rows ?? NO_BYTES), transfers.endOf('picked', picked ?? NO_BYTES)];
+    const ofTicks = [transfers.send('columns', columns), transfers.send('ranks', bytesOf(ranks)), ...ofRows];
 
     const { GROUP_TICKS, SUM_PIECES, FOLLOW_TICKS, WALK_WINDOWS, GATHER_ROWS } = WALK_STEPS;
     const work = ticks.length;
@@ -203,7 +204,7 @@ export class OpenClWalker implements Walker {
       );
       take(...overWindows);
     } else take(...overTicks, ...overWindows);
-    if (rows) transfers.receive(rowBuffer, rows);
+    for (const [at, bytes] of [rows, picked].entries()) if (bytes) transfers.receive(ofRows[at], bytes);
     transfers.receive(outputBuffer, output);
     if (isSmall) this.session.queue.poll(SMALL_FRAME_MS);
     await this.session.queue.finish();
@@ -231,6 +232,7 @@ export class OpenClWalker implements Walker {
       sums: listOf('sums'),
       findings: formulas?.onCpu ? joinStructs([formulas.onCpu.findings, findings]) : findings,
       rows,
+      picked,
       traces: job.wants & WANTS.TRACES ? listOf('traces').doubles : undefined,
       stepped: formulas?.onCpu?.stepped ?? stepped,
     };
