@@ -96,6 +96,8 @@ describe('blanks, repeats and ranges reach other programs', () => {
   test.each([
     ['rows.arrow', polars.readIPC],
     ['rows.parquet', polars.readParquet],
+    // After its magic word an Arrow file is a stream, and some programs read it so.
+    ['stream.arrow', (bytes) => polars.readIPCStream(bytes.subarray(8))],
   ])('Polars, from %s', async (name, open) => {
     const frame = open(readFileSync(await write(name, 2002, 1001)));
     expect(frame.withColumns(polars.col('time').cast(polars.Float64)).rows()).toEqual(expected);

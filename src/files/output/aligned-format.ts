@@ -37,6 +37,7 @@ export function alignedFormat(schema: Schema): FileFormat {
     encodePart(table, into) {
       for (let row = 0; row < table.length; row++)
         into.add(Buffer.from(line((position) => cell(table, position, row))));
+      return { pieces: [into.content] };
     },
   };
 }

@@ -23,15 +23,28 @@ export class ByteBuilder {
     return taken;
   }
 
+  emptied(): this {
+    this.length = 0;
+    return this;
+  }
+
   /** Makes room after `length`, which the caller then fills through the view. */
   reserve(byteCount: number): DataView {
     if (this.length + byteCount > this.bytes.length) {
       const { content } = this;
       this.bytes = new Uint8Array(new SharedArrayBuffer(2 * (this.length + byteCount)));
-      this.bytes.set(content);
+      copyBytes(content, this.bytes);
       this.view = new DataView(this.bytes.buffer);
     }
     return this.view;
+  }
+
+  /** Adds bytes for the caller to fill, which may hold anything. Any typed array can start where they do. */
+  claim(byteCount: number): Uint8Array {
+    const padding = -this.length & 7;
+    this.reserve(padding + byteCount);
+    this.length += padding + byteCount;
+    return this.bytes.subarray(this.length - byteCount, this.length);
   }
 
   add(piece: Uint8Array): void {

@@ -14,10 +14,17 @@ export interface FileFormat<Part = unknown, Entry = unknown> {
   readonly partRows: number;
   /** This many keep up with the thread that makes the rows, and each further one costs memory. */
   readonly mostThreads: number;
-  /** Adds a part's bytes, and describes it as plain data. */
-  encodePart(table: Table, into: ByteBuilder): Part;
+  /** `room` must be empty. */
+  encodePart(table: Table, room: ByteBuilder): EncodedPart<Part>;
   entryOf?(part: Part, offset: number): Entry;
   encodeEnd?(entries: readonly Entry[]): Uint8Array;
+}
+
+export interface EncodedPart<Part = unknown> {
+  /** Its bytes, in order. They may lie in the room that was given, or in the table's own arrays. */
+  readonly pieces: readonly Uint8Array[];
+  /** What the file's end needs to know of it, as plain data. */
+  readonly part?: Part;
 }
 
 /** Arrow or Parquet, which end in a footer, the footer's length and the magic word. */

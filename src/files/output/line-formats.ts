@@ -71,6 +71,7 @@ function lineFormat(schema: Schema, style: LineStyle): FileFormat {
         }
         into.length = writePhrase(view, at, words, lineEnd);
       }
+      return { pieces: [into.content] };
     },
   };
 }

@@ -66,10 +66,14 @@ export class Output {
   /** Resolves once the chunks' memory is no longer needed. */
   async write(chunks: readonly Chunk[]): Promise<void> {
     await this.explaining(async () => {
-      for (const chunk of chunks) {
-        if (this.stream.errored) throw this.stream.errored;
-        if (chunk.length > 0) await promisify<Chunk, void>(this.stream.write).call(this.stream, chunk);
-      }
+      const { stream } = this;
+      if (stream.errored) throw stream.errored;
+      const write = promisify<Chunk, void>(stream.write).bind(stream);
+      // Corked, they go out in one system call.
+      stream.cork();
+      const written = chunks.filter(({ length }) => length > 0).map((chunk) => write(chunk));
+      stream.uncork();
+      await Promise.all(written);
     });
   }
 

@@ -95,12 +95,14 @@ export function parquetFormat(schema: Schema, zone?: string): ColumnFormat<Colum
     header: Buffer.from(MAGIC),
     partRows: GROUP_ROWS,
     mostThreads: 4,
-    encodePart: ({ length, columns }, into) =>
-      schema.map(({ name, type }, position) => ({
+    encodePart({ length, columns }, into) {
+      const part = schema.map(({ name, type }, position) => ({
         type: TYPES[type].type,
         path_in_schema: [name],
         ...writeChunk(columns[position], length, type === 'time', into),
-      })),
+      }));
+      return { pieces: [into.content], part };
+    },
     entryOf(chunks, offset) {
       const placed = chunks.map(({ data_page_offset: data, dictionary_page_offset: dictionary, ...chunk }) => ({
         ...chunk,

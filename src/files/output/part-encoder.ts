@@ -1,5 +1,5 @@
 import { ByteBuilder } from './byte-builder.js';
-import { type FileFormat, type Format, fileFormat } from './file-format.js';
+import { type EncodedPart, type FileFormat, type Format, fileFormat } from './file-format.js';
 import type { Schema, TextValues } from './table.js';
 
 export interface FileKind {
@@ -16,23 +16,23 @@ export interface Slot {
   readonly output: ArrayBufferLike;
 }
 
-export interface Encoded {
-  readonly bytes: Uint8Array;
-  readonly part: unknown;
+export interface Encoded extends EncodedPart {
+  /** The slot's output, or a larger one that took its place. */
+  readonly output: ArrayBufferLike;
 }
 
 /** By column. One of numbers has none. */
 export type Texts = readonly TextValues['texts'][];
 
 export function encodeSlot(format: FileFormat, { length, columns, output }: Slot, texts: Texts): Encoded {
-  const into = new ByteBuilder(output);
+  const room = new ByteBuilder(output);
   const filled = columns.map((values, position) =>
     values instanceof Float64Array
       ? values.subarray(0, length)
       : { ids: values.subarray(0, length), texts: texts[position] },
   );
-  const part = format.encodePart({ length, columns: filled }, into);
-  return { bytes: into.content, part };
+  const { pieces, part } = format.encodePart({ length, columns: filled }, room);
+  return { pieces, part, output: room.content.buffer };
 }
 
 /** What a worker thread offers. It is told each text only once. */

@@ -15,6 +15,9 @@ const OUTPUT_BYTES_PER_CELL = 16;
 /** One being encoded, and one waiting. */
 const PARTS_PER_THREAD = 2;
 
+/** It is done with the bytes when it resolves. */
+type Send = (pieces: readonly Uint8Array[]) => Promise<void>;
+
 interface Thread {
   readonly worker: WorkerThread<ReturnType<typeof partEncoder>>;
   /** For each column, how many of its texts the thread has been sent. */
@@ -33,12 +36,7 @@ export class PartWriter {
   /** The latest parts, each of which settles once it and all before it have been sent. */
   private readonly sending: Promise<void>[] = [];
 
-  /** `send` is done with its bytes when it resolves. */
-  static async open(
-    kind: FileKind,
-    send: (bytes: Uint8Array) => Promise<void>,
-    threads = availableParallelism() >> 1,
-  ): Promise<PartWriter> {
+  static async open(kind: FileKind, send: Send, threads = availableParallelism() >> 1): Promise<PartWriter> {
     const format = await fileFormat(kind.format, kind.schema, kind.zone);
     return new PartWriter(kind, format, send, Math.min(threads, format.mostThreads));
   }
@@ -46,7 +44,7 @@ export class PartWriter {
   private constructor(
     private readonly kind: FileKind,
     private readonly format: FileFormat,
-    private readonly send: (bytes: Uint8Array) => Promise<void>,
+    private readonly send: Send,
     private readonly maxThreads: number,
   ) {}
 
@@ -81,7 +79,7 @@ export class PartWriter {
     this.endPart();
     await this.sending.at(-1);
     this.close();
-    if (this.format.encodeEnd) await this.send(this.format.encodeEnd(this.entries));
+    if (this.format.encodeEnd) await this.send([this.format.encodeEnd(this.entries)]);
   }
 
   close(): void {
@@ -90,7 +88,7 @@ export class PartWriter {
 
   private sendHeader(): void {
     this.offset = this.format.header.length;
-    this.inTurn(() => this.send(this.format.header));
+    this.inTurn(() => this.send([this.format.header]));
   }
 
   private newSlot(): Slot {
@@ -111,11 +109,11 @@ export class PartWriter {
     this.slot = undefined;
     const encoding = this.encode(slot);
     this.inTurn(async () => {
-      const { bytes, part } = await encoding;
+      const { pieces, part, output } = await encoding;
       if (format.entryOf) this.entries.push(format.entryOf(part, this.offset));
-      this.offset += bytes.length;
-      await this.send(bytes);
-      this.spareSlots.push({ length: 0, columns: slot.columns, output: bytes.buffer });
+      for (const { length } of pieces) this.offset += length;
+      await this.send(pieces);
+      this.spareSlots.push({ length: 0, columns: slot.columns, output });
     });
   }
 

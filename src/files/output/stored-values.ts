@@ -57,12 +57,15 @@ function rowsBeforeNull(ids: TextValues['ids'], texts: TextValues['texts'], leng
 }
 
 /** By halves, since a BigInt for each would take most of the time. A blank becomes zero. */
-export function integersOf(timesUs: Float64Array, length: number): BigInt64Array {
-  const halves = new Int32Array(2 * length);
+export function integersOf(
+  timesUs: Float64Array,
+  length: number,
+  halves: Int32Array = new Int32Array(2 * length),
+): BigInt64Array {
   for (let row = 0; row < length; row++) {
     const upper = Math.floor(timesUs[row] * 2 ** -32);
     halves[2 * row] = timesUs[row] - upper * 2 ** 32;
     halves[2 * row + 1] = upper;
   }
-  return new BigInt64Array(halves.buffer);
+  return new BigInt64Array(halves.buffer, halves.byteOffset, length);
 }

@@ -65,7 +65,7 @@ export class TableWriter {
   /** Call it before the first table. Later calls do nothing. */
   async begin(schema: Schema, zone?: string): Promise<void> {
     const { format, output, threads } = this;
-    this.parts ??= await PartWriter.open({ format, schema, zone }, (bytes) => output.write([bytes]), threads);
+    this.parts ??= await PartWriter.open({ format, schema, zone }, (pieces) => output.write(pieces), threads);
   }
 
   /** It copies the table at once, and resolves when there is room for more. */

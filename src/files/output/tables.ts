@@ -54,7 +54,7 @@ export function rowTable(batch: Rows, selection: RowSelection, labels = new Symb
       ...[timeUs, texts(symbolId, batch.symbols), texts(windowId, labels.names)],
       ...[vwap, bid, ask, askSize, gapBps, bargainIndex, texts(branch, BRANCHES), texts(flag, FLAG_TEXTS)],
     ],
-    memory: bid,
+    memory: windowId,
   };
 }
 
@@ -67,8 +67,9 @@ function sharedRows(batch: Rows, windowId: number): RowValues {
   const { length, timeUs, symbolId, ask, askSize, windows } = batch;
   const { vwap, gapBps, bargainIndex, branch, flag } = windows[0];
   const memory = borrowBuffer(12 * length);
-  const bid = new Float64Array(memory, 0, length);
-  copyBids(batch.bid, bid);
+  const given = batch.bid.subarray(0, length);
+  // `indexOf` is three times as fast as `includes`.
+  const bid = given.indexOf(0) >= 0 ? copyBids(given, new Float64Array(memory, 0, length)) : given;
   const shared = Object.entries({ timeUs, symbolId, ask, askSize, vwap, gapBps, bargainIndex, branch, flag });
   return {
     ...(Object.fromEntries(shared.map(([name, values]) => [name, values.subarray(0, length)])) as RowValues),
@@ -136,8 +137,9 @@ function fillRows(rows: Int32Array, value: number, into: Uint32Array): void {
 }
 
 /** A missing bid is blank. */
-function copyBids(bids: Float64Array, into: Float64Array): void {
+function copyBids(bids: Float64Array, into: Float64Array): Float64Array {
   for (let row = 0; row < into.length; row++) into[row] = bids[row] === 0 ? Number.NaN : bids[row];
+  return into;
 }
 
 /** So is all that a trade's row says of an offer. */

@@ -66,18 +66,19 @@ export async function encodeItems(items: readonly object[], { kind, format }: Qu
     return Buffer.concat([Buffer.from('['), ...parts, Buffer.from(']\n')]);
   }
   const { schema, fieldsOf } = (LAYOUTS[kind] as (items: readonly object[]) => ItemColumns<object>)(items);
-  const [file, builder, entries] = [await fileFormat(format, schema), new ByteBuilder(), [] as unknown[]];
+  const [file, room, entries] = [await fileFormat(format, schema), new ByteBuilder(), [] as unknown[]];
   const textIds = schema.map(() => ({ texts: [], ids: new Map() }));
-  builder.add(file.header);
-  for (let start = 0; start < items.length; start += 4 * STEP_ITEMS) {
+  parts.push(file.header);
+  for (let start = 0, offset = file.header.length; start < items.length; start += 4 * STEP_ITEMS) {
     const table = tableOf(items.slice(start, start + 4 * STEP_ITEMS).map(fieldsOf) as Fields[], schema, textIds);
-    const offset = builder.length;
-    const part = file.encodePart(table, builder);
+    const { pieces, part } = file.encodePart(table, room.emptied());
     entries.push(file.entryOf?.(part, offset));
+    parts.push(Buffer.concat(pieces));
+    offset += parts[parts.length - 1].length;
     await pace.step();
   }
-  if (file.encodeEnd) builder.add(file.encodeEnd(entries));
-  return builder.take();
+  if (file.encodeEnd) parts.push(file.encodeEnd(entries));
+  return Buffer.concat(parts);
 }
 
 /** An encoder takes each id to keep its text from one table to the next. */

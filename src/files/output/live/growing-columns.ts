@@ -49,7 +49,7 @@ class GrowingColumns<Entry> implements GrowingFile {
   /** The rows of the parts that follow the settled ones, and those parts. */
   private unsettled: Table[] = [];
   private small: Parts<Entry>;
-  private readonly builder = new ByteBuilder();
+  private readonly room = new ByteBuilder();
 
   constructor(
     private readonly format: ColumnFormat<unknown, Entry>,
@@ -74,8 +74,8 @@ class GrowingColumns<Entry> implements GrowingFile {
     const isLarge = all.reduce((rows, { length }) => rows + length, 0) >= SETTLED_ROWS;
     const merges = isLarge || isLast || all.length > MAX_SMALL_PARTS;
     const [table, offset] = merges ? [concatenate(all), this.settled.endOffset] : [fresh[0], this.small.endOffset];
-    const entry = format.entryOf(format.encodePart(table, this.builder), offset);
-    const bytes = this.builder.take();
+    const { pieces, part } = format.encodePart(table, this.room.emptied());
+    const [entry, bytes] = [format.entryOf(part, offset), Buffer.concat(pieces)];
     const endOffset = offset + bytes.length;
     if (isLarge) this.settled = { entries: [...this.settled.entries, entry], endOffset };
     this.unsettled = isLarge ? [] : merges ? [table] : all;

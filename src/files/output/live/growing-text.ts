@@ -27,24 +27,24 @@ export async function growingText(description: FileDescription, file: EditedFile
   const { path, format, schema } = description;
   const isGzip = isGzipName(path);
   const { header, encodePart } = await fileFormat(format, schema);
-  const unwritten = new ByteBuilder();
-  if (file.sizeBytes === 0) unwritten.add(header);
+  const [unwritten, room] = [[] as Uint8Array[], new ByteBuilder()];
+  if (file.sizeBytes === 0) unwritten.push(header);
   else {
     const earlier = await (isGzip ? readGzip(description, file, header.length) : readPlain(file, header.length));
     if (!earlier) return undefined;
     if (!earlier.start.equals(header))
       throw new InputError(`${path} has other columns than this run writes; name another file.`);
-    if (!earlier.endsInNewline) unwritten.add(Uint8Array.of(NEWLINE));
+    if (!earlier.endsInNewline) unwritten.push(Uint8Array.of(NEWLINE));
   }
   return {
     isFull: false,
     async editFor(tables) {
       for (const table of tables) {
-        encodePart(table, unwritten);
+        unwritten.push(Buffer.concat(encodePart(table, room.emptied()).pieces));
         // A long stretch of encoding would hold up the feed.
         await nextTurn();
       }
-      const bytes = unwritten.take();
+      const bytes = Buffer.concat(unwritten.splice(0));
       // An empty file is no gzip, so that gets an empty member.
       if (isGzip && (bytes.length > 0 || file.sizeBytes === 0)) return { bytes: await promisify(gzip)(bytes) };
       return bytes.length > 0 ? { bytes } : undefined;

@@ -35,7 +35,7 @@ export class LiveStream implements LiveOutput {
             throw new InputError(`Cannot write ${path}: ${reasonOf(error)}.`);
           });
     const live = new LiveStream(path, handle?.createWriteStream() ?? process.stdout);
-    live.parts = await PartWriter.open({ format, schema }, (bytes) => live.send(bytes), 0);
+    live.parts = await PartWriter.open({ format, schema }, (pieces) => live.send(Buffer.concat(pieces)), 0);
     return live;
   }
 
