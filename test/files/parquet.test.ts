@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { parquetMetadata } from 'hyparquet';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { compressSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { unpackerOf } from '../../src/files/columnar/parquet-codecs.js';
 import { nullsOfRoom, roomBytes } from '../../src/files/columnar/parquet-placing.js';
@@ -12,6 +11,7 @@ import { openParquet } from '../../src/files/columnar/parquet-table.js';
 import { readFiles } from '../../src/files/read-files.js';
 import { backtest, InputError } from '../../src/index.js';
 import { COLUMN_NAMES } from '../../src/market/ticks.js';
+import { packWhole } from '../../src/support/codecs.js';
 import { addCounts } from '../../src/support/counts.js';
 import { seededRandom } from '../../src/support/random.js';
 import { fixture, scratchFile, scratchFolder } from '../support/files.js';
@@ -96,12 +96,12 @@ test.each([0, 1])('a page of nulls needs no dictionary before it, at byte %i', a
   expect(nullsOfRoom(room).words[0] & 0b1111).toBe(0b1000);
 });
 
-test("LZ4 is read bare, and in Hadoop's blocks", async () => {
+test("LZ4 is read bare, and in Hadoop's blocks", () => {
   const text = Buffer.from('tick '.repeat(200));
-  const block = compressSync(text).subarray(4);
+  const block = Buffer.from(packWhole('lz4Block', text));
   const lengths = Buffer.from(Uint32Array.of(text.length, block.length).buffer).swap32();
-  const unpack = await unpackerOf('LZ4');
-  expect(String(unpack(block, 1000))).toBe(String(text));
+  const unpack = unpackerOf('LZ4');
+  expect(String(Buffer.from(unpack(block, 1000)))).toBe(String(text));
   expect(String(unpack(Buffer.concat([lengths, block, lengths, block]), 2000))).toBe(`${text}${text}`);
 });
 

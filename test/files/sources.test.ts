@@ -7,9 +7,10 @@ import { createProgram } from '../../src/cli/program.js';
 import { ByteSource } from '../../src/files/byte-source.js';
 import { inspectFiles } from '../../src/files/inspect.js';
 import { writeTicks } from '../../src/files/write-ticks.js';
-import { unzstd, unzstdWhole } from '../../src/files/zstd.js';
+import { unzstd } from '../../src/files/zstd.js';
 import { readTicks } from '../../src/index.js';
 import { decodeBatch, encodeBatch } from '../../src/market/batch-codec.js';
+import { unpackWhole } from '../../src/support/codecs.js';
 import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
 import { runInProcess } from '../support/in-process.js';
 import { read, readText } from '../support/reading.js';
@@ -248,9 +249,9 @@ describe('a zstd frame', () => {
   });
 
   test('of a known length is refused if it has another', () => {
-    expect(String(Buffer.from(unzstdWhole(frameOf(20, 'tick'), 4)))).toBe('tick');
-    for (const length of [-1, 3, 5, 2 ** 40]) expect(() => unzstdWhole(frameOf(20, 'tick'), length)).toThrow();
-    expect(String(Buffer.from(unzstdWhole(frameOf(20, 'ticks'), 5)))).toBe('ticks');
+    expect(String(Buffer.from(unpackWhole('zstd', frameOf(20, 'tick'), 4)))).toBe('tick');
+    for (const length of [-1, 3, 5, 2 ** 40]) expect(() => unpackWhole('zstd', frameOf(20, 'tick'), length)).toThrow();
+    expect(String(Buffer.from(unpackWhole('zstd', frameOf(20, 'ticks'), 5)))).toBe('ticks');
   });
 });
 

@@ -3,7 +3,8 @@ import { US_PER_DAY, US_PER_MS } from '../../market/time.js';
 import { bufferOf } from '../../support/bytes.js';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
-import { type Batches, batchesOfFile, batchesOfStream } from './arrow-batches.js';
+import { type Batches, batchesOfStream } from './arrow-batches.js';
+import { batchesOfFile } from './arrow-file.js';
 import { arrow } from './arrow-library.js';
 import {
   bytesText,
@@ -24,9 +25,9 @@ const { DataType, DateUnit, Precision, Vector } = arrow;
 const TIME_UNITS: readonly TimeUnit[] = ['s', 'ms', 'us', 'ns'];
 
 /** Arrow IPC, as a file (Feather) or as a stream. */
-export async function openArrow(source: ByteSource, path: string | undefined): Promise<Table> {
+export async function openArrow(source: ByteSource, path: string | undefined, threads: number): Promise<Table> {
   const isFile = path !== undefined && source.startsWith('ARROW1');
-  return arrowTable(await (isFile ? batchesOfFile(path) : batchesOfStream(source)));
+  return arrowTable(await (isFile ? batchesOfFile(path, threads) : batchesOfStream(source)));
 }
 
 export function arrowTable(batches: Batches): Table {
@@ -35,12 +36,12 @@ export function arrowTable(batches: Batches): Table {
     types: batches.schema.fields.map(({ type }) => ({ name: String(type), holds: contentOf(type) })),
     metadata: batches.schema.metadata,
     groupCount: batches.count,
-    close: batches.close,
+    close: async () => batches.close?.(),
     zoneOf: (position) => batches.schema.fields[position]?.type.timezone || undefined,
-    async *read({ positions, isWanted, joinedRows = 0 }) {
-      for await (const { recordBatches, memory } of batches.read(isWanted, joinedRows)) {
+    async *read(selection) {
+      for await (const { recordBatches, memory } of batches.read(selection)) {
         const groups = recordBatches.map(({ data, numRows: rowCount }) => ({
-          columns: rowCount > 0 ? positions.map((position) => toColumn(data.children[position])) : [],
+          columns: rowCount > 0 ? selection.positions.map((position) => toColumn(data.children[position])) : [],
           rowCount,
         }));
         yield { groups, groupCount: groups.length, memory };

@@ -16,7 +16,7 @@ export async function openMemoryTable(given: TickTable, label: string): Promise<
     return (await import('./arrow-table.js')).arrowTable({
       schema,
       count: batches.length,
-      async *read(isWanted) {
+      async *read({ isWanted }) {
         for (const [index, batch] of batches.entries()) if (isWanted(index)) yield { recordBatches: [batch] };
       },
     });

@@ -1,31 +1,22 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import type { CompressionCodec } from 'hyparquet';
-import { bytesOf } from '../../support/bytes.js';
+import { unpackWhole } from '../../support/codecs.js';
 
 /** The result may hold only until the next call. */
 export type Unpack = (packed: Uint8Array, length: number) => Uint8Array;
 
-const LOADERS: Partial<Record<CompressionCodec, () => Promise<Unpack>>> = {
-  UNCOMPRESSED: async () => (bytes) => bytes,
-  SNAPPY: async () => (await import('hysnappy')).snappyUncompressor(),
-  GZIP: async () => (packed, length) => gunzipSync(packed, { maxOutputLength: length }),
-  BROTLI: async () => (packed, length) => brotliDecompressSync(packed, { maxOutputLength: length }),
-  LZ4_RAW: lz4Block,
-  async LZ4() {
-    const unpackBlock = await lz4Block();
-    return (packed, length) => {
-      const blocks = hadoopBlocks(Buffer.from(packed), length) ?? [[packed, length]];
-      return Buffer.concat(blocks.map((block) => unpackBlock(...block)));
-    };
+const UNPACKERS: Partial<Record<CompressionCodec, Unpack>> = {
+  UNCOMPRESSED: (bytes) => bytes,
+  SNAPPY: (packed, length) => unpackWhole('snappy', packed, length),
+  GZIP: (packed, length) => gunzipSync(packed, { maxOutputLength: length }),
+  BROTLI: (packed, length) => brotliDecompressSync(packed, { maxOutputLength: length }),
+  LZ4_RAW: (packed, length) => unpackWhole('lz4Block', packed, length),
+  LZ4(packed, length) {
+    const blocks = hadoopBlocks(Buffer.from(packed), length) ?? [[packed, length]];
+    return Buffer.concat(blocks.map((block) => unpackWhole('lz4Block', ...block).slice()));
   },
-  ZSTD: async () => (await import('../zstd.js')).unzstdWhole,
+  ZSTD: (packed, length) => unpackWhole('zstd', packed, length),
 };
-const loaded = new Map<CompressionCodec, Promise<Unpack> | undefined>();
-
-async function lz4Block(): Promise<Unpack> {
-  const { uncompressSync } = await import('lz4-napi');
-  return (packed, length) => uncompressSync(Buffer.concat([bytesOf(Int32Array.of(length)), packed]));
-}
 
 /**
  * The codec `LZ4` has two forms: Hadoop writes blocks that each follow their two lengths, and other writers one bare
@@ -42,10 +33,8 @@ function hadoopBlocks(packed: Buffer, length: number): Parameters<Unpack>[] | un
   return at === packed.length && left === 0 ? blocks : undefined;
 }
 
-/** Only the code that a file needs is loaded. */
-export async function unpackerOf(codec: CompressionCodec): Promise<Unpack> {
-  if (!loaded.has(codec)) loaded.set(codec, LOADERS[codec]?.());
-  const unpack = await loaded.get(codec);
+export function unpackerOf(codec: CompressionCodec): Unpack {
+  const unpack = UNPACKERS[codec];
   if (!unpack) throw new Error(`its compression, ${codec}, is not supported`);
   return (packed, length) => {
     try {

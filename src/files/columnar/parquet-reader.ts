@@ -16,30 +16,27 @@ export interface AskedRows {
 /** Decodes a file's columns. It keeps its place in each, so that a long row group is unpacked only once. */
 export class ColumnReader {
   private readonly open = new Map<number, { readonly chunk: Chunk; readonly offset: bigint }>();
-  private reading: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly file: ParquetFile,
     private readonly schema: SchemaElement[],
   ) {}
 
-  /** Calls are answered in their order. */
-  read(asked: readonly AskedRows[]): Promise<Placed[]> {
-    const placing = this.reading.then(async () => {
-      const placed: Placed[] = [];
-      for (const rows of asked) placed.push(await this.place(rows));
-      return placed;
-    });
-    this.reading = placing.catch(() => this.open.clear());
-    return placing;
+  async read(asked: readonly AskedRows[]): Promise<Placed[]> {
+    try {
+      return asked.map((rows) => this.place(rows));
+    } catch (error) {
+      this.open.clear();
+      throw error;
+    }
   }
 
-  private async place({ position, stored, start, room }: AskedRows): Promise<Placed> {
+  private place({ position, stored, start, room }: AskedRows): Placed {
     const offset = stored.data_page_offset;
     let open = this.open.get(position);
     if (!open || open.offset !== offset || open.chunk.row > start) {
       const path = getSchemaPath(this.schema, stored.path_in_schema);
-      open = { chunk: new Chunk(this.file, stored, path, await unpackerOf(stored.codec)), offset };
+      open = { chunk: new Chunk(this.file, stored, path, unpackerOf(stored.codec)), offset };
       this.open.set(position, open);
     }
     return placeColumn(open.chunk, start, room);

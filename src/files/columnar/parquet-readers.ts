@@ -1,4 +1,5 @@
 import type { ColumnMetaData, SchemaElement } from 'hyparquet';
+import { shareOut } from '../../support/share-out.js';
 import { WorkerThread } from '../../support/worker.js';
 import type { ParquetFile } from './parquet-file.js';
 import type { Placed } from './parquet-placing.js';
@@ -57,15 +58,10 @@ export class ColumnReaders {
     return this.workers.map((worker) => ({ read: (asked) => worker.call((calls) => calls.read(asked)) }));
   }
 
-  /** The column with the most work first, each to the reader that has the least. */
   private share(asked: readonly AskedRows[], readerCount: number): void {
     const sizes = new Map(asked.map(({ position, stored }) => [position, workOf(stored)]));
-    const loads = new Array<number>(readerCount).fill(0);
-    for (const [position, work] of [...sizes].sort((a, b) => b[1] - a[1])) {
-      const owner = loads.indexOf(Math.min(...loads));
-      loads[owner] += work;
-      this.owners.set(position, owner);
-    }
+    for (const [owner, share] of shareOut([...sizes], readerCount, ([, work]) => work).entries())
+      for (const [position] of share) this.owners.set(position, owner);
   }
 }
 

@@ -2,6 +2,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { arrayBuffer } from 'node:stream/consumers';
 import type { ColumnMetaData, FileMetaData, SchemaElement, RowGroup as StoredGroup } from 'hyparquet';
 import { parquetMetadataAsync, parquetSchema } from 'hyparquet/src/metadata.js';
+import { runAhead } from '../../support/run-ahead.js';
 import { borrowBuffer } from '../../support/spare-buffers.js';
 import type { ByteSource } from '../byte-source.js';
 import { NEEDS_DATE, NEEDS_ZONE } from '../layouts/times.js';
@@ -84,13 +85,16 @@ class ParquetTable implements Table {
     return this.zones.get(element.name);
   }
 
-  async *read({ positions, isWanted, joinedRows = 0, reasonToSkip }: Selection): AsyncGenerator<Stretch> {
+  read(selection: Selection): AsyncGenerator<Stretch> {
+    return runAhead(this.startReads(selection), () => this.readers.readsAhead);
+  }
+
+  /** Which parts can be skipped is known only after the first rows. */
+  private *startReads({ positions, isWanted, joinedRows = 0, reasonToSkip }: Selection): Generator<Promise<Stretch>> {
     const needs = positions.map((position) => this.timeNeeds(position));
     const parts = this.parts.filter((_, index) => isWanted(index));
     const skipped = ({ group }: Part) => reasonToSkip?.((position) => this.boundsOf(group, position));
-    const started: Promise<Stretch>[] = [];
-    // Which parts can be skipped is known only after the first rows, so nothing is read ahead of those.
-    for (let next = 0, ahead = 0; next < parts.length; ahead = this.readers.readsAhead) {
+    for (let next = 0; next < parts.length; ) {
       const reason = skipped(parts[next]);
       const joined = [parts[next++]];
       let rowCount = lengthOf(joined[0]);
@@ -99,15 +103,10 @@ class ParquetTable implements Table {
         rowCount += lengthOf(parts[next]);
         joined.push(parts[next++]);
       }
-      const stretch = reason
+      yield reason
         ? Promise.resolve({ groups: [], groupCount: 1, skipped: { reason, rowCount } })
         : this.readParts(joined, positions, needs);
-      // A damaged group fails in its turn.
-      stretch.catch(() => {});
-      started.push(stretch);
-      if (started.length > ahead) yield await (started.shift() as Promise<Stretch>);
     }
-    for (const stretch of started) yield await stretch;
   }
 
   async close(): Promise<void> {

@@ -69,7 +69,7 @@ export async function openTable(
   threads = 0,
 ): Promise<Table> {
   return format === 'Arrow'
-    ? (await import('./arrow-table.js')).openArrow(source, path)
+    ? (await import('./arrow-table.js')).openArrow(source, path, threads)
     : (await import('./parquet-table.js')).openParquet(source, path, threads);
 }
 

@@ -1,8 +1,8 @@
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import type { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { snappyCompressor } from 'hysnappy';
 import { bytesOf } from '../../support/bytes.js';
+import { packWhole } from '../../support/codecs.js';
 import type { ByteBuilder } from './byte-builder.js';
 import { numberDictionary, textDictionary } from './dictionary.js';
 import { integersOf, validityOf } from './stored-values.js';
@@ -13,7 +13,6 @@ type PageHeader = Parameters<typeof writePageHeader>[1];
 type ColumnChunk = Parameters<typeof writeMetadata>[1]['row_groups'][number]['columns'][number];
 export type ColumnMetaData = NonNullable<ColumnChunk['meta_data']>;
 
-const compress = snappyCompressor();
 /** The page that is being made, before it is compressed. */
 const page = new ByteWriter();
 
@@ -150,7 +149,7 @@ function writePacked(indexes: Int32Array, width: number): void {
 
 /** Returns its length with its header, as it would be uncompressed. */
 function writePage(header: Omit<PageHeader, `${string}_page_size`>, bytes: Uint8Array, into: ByteBuilder): number {
-  const packed = compress(bytes);
+  const packed = packWhole('snappy', bytes);
   const writer = new ByteWriter();
   writePageHeader(writer, { ...header, uncompressed_page_size: bytes.length, compressed_page_size: packed.length });
   into.add(writer.getBytes());

@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { compressSync, uncompressSync } from 'lz4-napi';
 import { pickTicks } from '../../market/pick-ticks.js';
 import { BYTES_PER_TICK, COLUMN_NAMES, type TickColumns, tickColumns } from '../../market/ticks.js';
 import { bytesOf } from '../../support/bytes.js';
+import { packWhole, unpackWhole } from '../../support/codecs.js';
 import { returnBuffers } from '../../support/spare-buffers.js';
 import { sortedByKey } from '../../support/stable-order.js';
 import { companionName, firstMark, framed, isIntact, payloadLength, RECORD_HEADER_BYTES } from '../format.js';
@@ -14,7 +14,8 @@ import type { SegmentScan } from './segment-scan.js';
 /*
  * An index is `TWSYMIDX` and its version (32 bits), and then records that are framed as a journal's: the summary, the
  * directory and the notes, in V8's serialization; and for each symbol its ticks, as `tickColumns` lays them out, in an
- * LZ4 block. There the column of symbol ids holds each tick's place in the segment, less that of the tick before.
+ * LZ4 block after their length (32 bits). There the column of symbol ids holds each tick's place in the segment, less
+ * that of the tick before.
  */
 
 const INDEX_VERSION = 1;
@@ -58,7 +59,8 @@ export function writeIndex(folder: string, scan: SegmentScan): void {
     const places = order.subarray(start, start + tickCounts[id]);
     const own = pickTicks(columns, places);
     for (let at = 0; at < places.length; at++) own.symbolId[at] = places[at] - (at > 0 ? places[at - 1] : 0);
-    const block = framed(compressSync(Buffer.from(own.timeUs.buffer, 0, own.length * BYTES_PER_TICK)));
+    const plain = new Uint8Array(own.timeUs.buffer, 0, own.length * BYTES_PER_TICK);
+    const block = framed(Buffer.concat([bytesOf(Uint32Array.of(plain.length)), packWhole('lz4Block', plain)]));
     returnBuffers([own.timeUs]);
     start += own.length;
     offsets[id + 1] = offsets[id] + block.length;
@@ -148,7 +150,7 @@ function recordAt(file: number, offset: number): Buffer {
 type PlacedTicks = TickColumns & Pick<PickedTicks, 'places'>;
 
 function symbolTicks(block: Buffer, id: number, length: number): PlacedTicks {
-  const { buffer, byteOffset } = uncompressSync(block);
+  const { buffer, byteOffset } = unpackWhole('lz4Block', block.subarray(4), block.readUInt32LE()).slice();
   const [ticks, places] = [tickColumns(length, buffer, byteOffset), new Uint32Array(length)];
   for (let at = 0, place = 0; at < length; at++) {
     place += ticks.symbolId[at];

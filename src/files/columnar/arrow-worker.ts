@@ -1,0 +1,4 @@
+import { answerCalls } from '../../support/worker.js';
+import { unpackAll } from './arrow-codecs.js';
+
+answerCalls({ unpackAll });
