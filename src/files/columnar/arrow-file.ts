@@ -1,19 +1,15 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
 import type { BufferRegion, RecordBatch as Header } from 'apache-arrow/ipc/metadata/message';
-import type * as Loaders from 'apache-arrow/visitor/vectorloader';
 import { runAhead } from '../../support/run-ahead.js';
 import { borrowBuffer, returnBuffers } from '../../support/spare-buffers.js';
 import { readAt } from '../byte-source.js';
 import { MAX_BLOCK_BYTES, SPARE_BYTES } from '../scan/scan-device.js';
 import type { Batches, Joined } from './arrow-batches.js';
 import { ARROW_CODECS, type Unpacking, unpackedLength } from './arrow-codecs.js';
-import { arrow } from './arrow-library.js';
+import { arrow, VectorLoader } from './arrow-library.js';
 import { ArrowUnpacker } from './arrow-unpacker.js';
 import type { Selection } from './table.js';
-
-const { VectorLoader } = createRequire(import.meta.url)('apache-arrow/visitor/vectorloader') as typeof Loaders;
 
 type Footer = NonNullable<Arrow.AsyncRecordBatchFileReader['footer']>;
 type Block = NonNullable<ReturnType<Footer['getRecordBatch']>>;

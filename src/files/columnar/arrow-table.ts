@@ -22,12 +22,20 @@ import type { ColumnType } from './column-types.js';
 import type { Table } from './table.js';
 
 const { DataType, DateUnit, Precision, Vector } = arrow;
+const MAX_NULL_ROWS = 2 ** 31;
+const TOO_SHORT = 'a column is shorter than its batch';
 const TIME_UNITS: readonly TimeUnit[] = ['s', 'ms', 'us', 'ns'];
 
 /** Arrow IPC, as a file (Feather) or as a stream. */
 export async function openArrow(source: ByteSource, path: string | undefined, threads: number): Promise<Table> {
   const isFile = path !== undefined && source.startsWith('ARROW1');
-  return arrowTable(await (isFile ? batchesOfFile(path, threads) : batchesOfStream(source)));
+  const batches = await (isFile ? batchesOfFile(path, threads) : batchesOfStream(source));
+  try {
+    return arrowTable(batches);
+  } catch (error) {
+    await batches.close?.();
+    throw error;
+  }
 }
 
 export function arrowTable(batches: Batches): Table {
@@ -41,7 +49,8 @@ export function arrowTable(batches: Batches): Table {
     async *read(selection) {
       for await (const { recordBatches, memory } of batches.read(selection)) {
         const groups = recordBatches.map(({ data, numRows: rowCount }) => ({
-          columns: rowCount > 0 ? selection.positions.map((position) => toColumn(data.children[position])) : [],
+          columns:
+            rowCount > 0 ? selection.positions.map((position) => columnOf(data.children[position], rowCount)) : [],
           rowCount,
         }));
         yield { groups, groupCount: groups.length, memory };
@@ -65,8 +74,16 @@ function contentOf(type: ArrowType): ColumnType['holds'] {
   return DataType.isBool(type) ? 'flag' : 'other';
 }
 
+function columnOf(data: Data, rowCount: number): Column {
+  if (data.length < rowCount) throw new Error(TOO_SHORT);
+  return toColumn(data);
+}
+
 function toColumn(data: Data): Column {
   const { type, values, length } = data;
+  // Memory is taken by the row, so a damaged count must not be believed. Only a null takes less than a bit.
+  const valueBytes = data.byteLength - (data.nullBitmap?.byteLength ?? 0);
+  if (length > (DataType.isNull(type) ? MAX_NULL_ROWS : 8 * valueBytes)) throw new Error(TOO_SHORT);
   let vector: ArrowVector | undefined;
   const valueAt = (row: number) => {
     vector ??= new Vector([data]);

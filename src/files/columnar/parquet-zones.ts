@@ -1,7 +1,6 @@
-import { createRequire } from 'node:module';
 import { isRecord } from '../../support/json.js';
+import { loadArrowModule } from './arrow-modules.js';
 
-const load = createRequire(import.meta.url);
 const CONTINUATION_MARKER = Buffer.alloc(4, 0xff);
 
 /** The zones of time columns, by name. Parquet has no place for them, so writers note them in its metadata. */
@@ -13,21 +12,19 @@ export function writtenZones(metadata: ReadonlyMap<string, string | undefined>):
 
 /** As pyarrow, Polars and R write it. */
 function arrowZones(bytes: Buffer): unknown[][] {
-  // The whole Arrow library would take longer to load than a small file to read. CommonJS loads in half the time.
-  const { Message } = load('apache-arrow/fb/message') as typeof import('apache-arrow/fb/message');
-  const { Schema } = load('apache-arrow/fb/schema') as typeof import('apache-arrow/fb/schema');
-  const { Timestamp } = load('apache-arrow/fb/timestamp') as typeof import('apache-arrow/fb/timestamp');
-  const { Type } = load('apache-arrow/fb/type') as typeof import('apache-arrow/fb/type');
-  const { ByteBuffer } = load('flatbuffers') as typeof import('flatbuffers');
+  // The whole Arrow library would take longer to load than a small file to read.
+  const { Message } = loadArrowModule('apache-arrow/fb/message') as typeof import('apache-arrow/fb/message');
+  const { Schema } = loadArrowModule('apache-arrow/fb/schema') as typeof import('apache-arrow/fb/schema');
+  const { Timestamp } = loadArrowModule('apache-arrow/fb/timestamp') as typeof import('apache-arrow/fb/timestamp');
+  const { Type } = loadArrowModule('apache-arrow/fb/type') as typeof import('apache-arrow/fb/type');
+  const { ByteBuffer } = loadArrowModule('flatbuffers') as typeof import('flatbuffers');
 
   // Before the message come a marker, since Arrow 0.15, and its length.
   const message = bytes.subarray(bytes.indexOf(CONTINUATION_MARKER) === 0 ? 8 : 4);
   const schema: InstanceType<typeof Schema> | null = Message.getRootAsMessage(new ByteBuffer(message)).header(
     new Schema(),
   );
-  // A damaged count must not be believed.
-  const length = Math.min(schema?.fieldsLength() ?? 0, message.length);
-  return Array.from({ length }, (_, position) => {
+  return Array.from({ length: schema?.fieldsLength() ?? 0 }, (_, position) => {
     const field = schema?.fields(position);
     return [field?.name(), field?.typeType() === Type.Timestamp && field.type(new Timestamp())?.timezone()];
   });

@@ -1,18 +1,19 @@
-import { createRequire } from 'node:module';
 import type * as Arrow from 'apache-arrow';
 import type * as Files from 'apache-arrow/ipc/metadata/file';
 import type * as Messages from 'apache-arrow/ipc/metadata/message';
 import { bytesOf } from '../../support/bytes.js';
+import { loadArrowModule } from '../columnar/arrow-modules.js';
 import { storedZone } from '../columnar/stored-format.js';
 import { arrowPacker, arrowSchema } from './arrow-columns.js';
 import type { ColumnFormat } from './file-format.js';
 import type { Schema } from './table.js';
 
 // Only the library's metadata is needed, which loads in half the time. Its writer would copy every column.
-const load = createRequire(import.meta.url);
-const { BufferRegion, FieldNode, Message, RecordBatch } = load('apache-arrow/ipc/metadata/message') as typeof Messages;
-const { FileBlock, Footer } = load('apache-arrow/ipc/metadata/file') as typeof Files;
-const types = { ...load('apache-arrow/type'), ...load('apache-arrow/schema') } as typeof Arrow;
+const { BufferRegion, FieldNode, Message, RecordBatch } = loadArrowModule(
+  'apache-arrow/ipc/metadata/message',
+) as typeof Messages;
+const { FileBlock, Footer } = loadArrowModule('apache-arrow/ipc/metadata/file') as typeof Files;
+const types = { ...loadArrowModule('apache-arrow/type'), ...loadArrowModule('apache-arrow/schema') } as typeof Arrow;
 
 type Block = Files.FileBlock;
 type Lengths = Pick<Block, 'metaDataLength' | 'bodyLength'>;
