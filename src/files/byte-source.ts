@@ -2,6 +2,7 @@ import { on } from 'node:events';
 import { type FileHandle, open } from 'node:fs/promises';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { copyBytes } from '../support/bytes.js';
 
 /** What a file's format and layout are judged by. */
 export const HEAD_BYTES = 1 << 17;
@@ -55,20 +56,31 @@ export class ByteSource {
 
   static ofStream(stream: Readable, onChunk?: (chunk: Buffer) => void): Promise<ByteSource> {
     // Unlike the stream's own iterator, this gives the chunks that came before an error.
-    const chunks = on(stream, 'data', { close: ['end'], highWaterMark: 8 });
-    let rest: Buffer = Buffer.alloc(0);
+    const events = on(stream, 'data', { close: ['end'], highWaterMark: 8 });
+    async function* chunks(): AsyncGenerator<Buffer> {
+      for await (const [chunk] of events) {
+        onChunk?.(chunk);
+        yield chunk;
+      }
+    }
+    return ByteSource.ofChunks(chunks(), () => stream.destroy());
+  }
+
+  /** A chunk need hold only until the next is asked for. */
+  static ofChunks(chunks: AsyncIterator<Uint8Array>, close: () => unknown): Promise<ByteSource> {
+    let rest: Uint8Array = new Uint8Array(0);
     const pull = async (into: Buffer): Promise<number> => {
       if (rest.length === 0) {
         const { done, value } = await chunks.next();
         if (done) return 0;
-        [rest] = value;
-        onChunk?.(rest);
+        rest = value;
       }
-      const byteCount = rest.copy(into);
-      rest = rest.subarray(byteCount);
-      return byteCount;
+      const piece = rest.subarray(0, into.length);
+      copyBytes(piece, into);
+      rest = rest.subarray(piece.length);
+      return piece.length;
     };
-    return new ByteSource(pull, () => stream.destroy()).readHead();
+    return new ByteSource(pull, close).readHead();
   }
 
   startsWith(magic: string): boolean {

@@ -7,10 +7,12 @@ import { type InputFile, ZIP_MAGIC } from './inputs.js';
 import { withBestLevel } from './lobster.js';
 import type { FileBatch, Reading } from './reading.js';
 import { readText } from './text/read-text.js';
-import { asUtf8, derived, unpacked } from './unpack.js';
+import { asUtf8, derived, isZstd, unpacked } from './unpack.js';
 
 const PARQUET_MAGIC = 'PAR1';
 const ARROW_MAGICS = ['ARROW1', '\xff\xff\xff\xff'];
+/** A thread starts in about the time that so much takes to unpack. */
+const ZSTD_BYTES_BEFORE_THREAD = 4 << 20;
 
 /** One input's ticks, in its own order. The format is told by its first bytes. */
 export async function* readInput(input: InputFile, ofRun: Reading): AsyncGenerator<TickBatch> {
@@ -26,7 +28,7 @@ export async function* readInput(input: InputFile, ofRun: Reading): AsyncGenerat
     return yield* checkTimes(judgingFirstTicks(reading, read), reading);
   }
   const stored = await input.open(reading.onRead);
-  let source = await unpacked(stored);
+  let source = await unpackedInput(stored, input.path, reading);
   try {
     if (input.book && 'open' in input.book) {
       const book = await unpacked(await input.book.open(() => {}));
@@ -41,6 +43,14 @@ export async function* readInput(input: InputFile, ofRun: Reading): AsyncGenerat
   } finally {
     await source.close();
   }
+}
+
+async function unpackedInput(stored: ByteSource, path: string | undefined, reading: Reading): Promise<ByteSource> {
+  const { threads, sizeBytes = 0, onRead } = reading;
+  if (path === undefined || threads === 0 || sizeBytes < ZSTD_BYTES_BEFORE_THREAD || !isZstd(stored))
+    return unpacked(stored);
+  await stored.close();
+  return (await import('./zstd-thread.js')).unzstdOnThread(path, stored.head.length, onRead);
 }
 
 type Reader = (reading: Reading) => AsyncGenerator<FileBatch>;

@@ -14,10 +14,12 @@ export function derived(chunks: AsyncIterable<Uint8Array>, ...from: ByteSource[]
   return ByteSource.ofStream(stream.on('close', () => Promise.all(from.map((source) => source.close()))));
 }
 
+export const isZstd = (source: ByteSource): boolean => ZSTD_MAGICS.some((magic) => source.startsWith(magic));
+
 /** What a gzip or zstd holds, or else the source itself. */
 export async function unpacked(source: ByteSource): Promise<ByteSource> {
   if (source.startsWith(GZIP_MAGIC)) return source.gunzip();
-  if (!ZSTD_MAGICS.some((magic) => source.startsWith(magic))) return source;
+  if (!isZstd(source)) return source;
   const { unzstd } = await import('./zstd.js');
   return derived(unzstd(source), source);
 }

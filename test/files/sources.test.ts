@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createProgram } from '../../src/cli/program.js';
 import { ByteSource } from '../../src/files/byte-source.js';
 import { inspectFiles } from '../../src/files/inspect.js';
@@ -10,7 +10,9 @@ import { writeTicks } from '../../src/files/write-ticks.js';
 import { unzstd } from '../../src/files/zstd.js';
 import { readTicks } from '../../src/index.js';
 import { decodeBatch, encodeBatch } from '../../src/market/batch-codec.js';
+import { bytesOf } from '../../src/support/bytes.js';
 import { unpackWhole } from '../../src/support/codecs.js';
+import { WorkerThread } from '../../src/support/worker.js';
 import { fixture, realData, scratchFile, scratchFolder, testWithRealData } from '../support/files.js';
 import { runInProcess } from '../support/in-process.js';
 import { read, readText } from '../support/reading.js';
@@ -231,6 +233,29 @@ describe('a zstd frame', () => {
 
   test('that is followed by other bytes is refused at their line', async () => {
     await expect(readText(Buffer.concat([frameOf(20, TEXT), Buffer.from('other bytes')]))).rejects.toThrow('line 4,');
+  });
+
+  test('of a large file is unpacked by a thread, with the same ticks, progress and refusal', async () => {
+    const lines = (frame) => `${at(frame)},A,${10 + frame},${'0'.repeat(100)}1\n`.repeat(800);
+    const frames = ['time,symbol,price,size\n', ...Array.from({ length: 280 }, (_, frame) => lines(frame))];
+    const packed = Buffer.concat(frames.map((text) => frameOf(20, text)));
+    const call = vi.spyOn(WorkerThread.prototype, 'call');
+    onTestFinished(() => call.mockRestore());
+    async function readWith(threads, bytes) {
+      const found = { prices: [], readBytes: 0 };
+      const onProgress = (readBytes) => Object.assign(found, { readBytes });
+      await readTicks(scratchFile('large.csv.zst', bytes), { threads, onProgress })
+        .forEach(({ price, length }) => {
+          found.prices.push(price.slice(0, length));
+        })
+        .catch((error) => Object.assign(found, { error: error.message.replace(/.*large/, '') }));
+      return { ...found, prices: Buffer.concat(found.prices.map(bytesOf)).toString('base64') };
+    }
+    const expected = [await readWith(0, packed), await readWith(0, packed.subarray(0, 5e6))];
+    expect(expected).toMatchObject([{ readBytes: packed.length }, { error: expect.stringContaining('cut short') }]);
+    expect(call).not.toHaveBeenCalled();
+    expect([await readWith(1, packed), await readWith(1, packed.subarray(0, 5e6))]).toEqual(expected);
+    expect(call.mock.calls.some(([ask]) => String(ask).includes('fill'))).toBe(true);
   });
 
   test('is refused if its window is over the limit', async () => {
