@@ -53,7 +53,7 @@ INLINE void spread(const double *packed, Bytes validity, size_t first, int count
   for (int row = 0; row < count; row++) values[row] = 0;
   for (int row = 0; row < count; row += 56)
     for (ulong bits = bits_from(validity, first + row, min(56, count - row)); bits; bits &= bits - 1)
-      values[row + popcount((bits - 1) & ~bits)] = *packed++;
+      values[row + lowest_bit(bits)] = *packed++;
 }
 
 INLINE void read_numbers(Column column, int role, Bytes file, Bytes description, size_t first, int count, double *values) {

@@ -57,6 +57,8 @@ typedef struct {
   uint unused[3];
 } Tokens;
 
+INLINE ulong lowest_bit(ulong bits) { return popcount((bits - 1) & ~bits); }
+
 // The next 8 bytes, with the first in the lowest bits.
 #ifdef __SSE2__
 // PoCL's vload8 makes two loads and a shuffle of this.

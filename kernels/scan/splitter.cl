@@ -29,7 +29,7 @@ INLINE ulong stops_in_64(Bytes at) { return stops_in_32(at) | stops_in_32(at + 3
 // It ends at a separator, a line end or a quote; the caller checks which.
 INLINE void next_field(Splitter *splitter, Field *field) {
   while (splitter->stops == 0) splitter->stops = stops_in_64(splitter->base += 64);
-  const Bytes start = splitter->next, end = splitter->base + popcount((splitter->stops - 1) & ~splitter->stops);
+  const Bytes start = splitter->next, end = splitter->base + lowest_bit(splitter->stops);
   splitter->stops &= splitter->stops - 1;
   splitter->next = end + 1;
   *field = (Field){start, end - start};
