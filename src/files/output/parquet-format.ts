@@ -6,7 +6,8 @@ import type { ColumnFormat } from './file-format.js';
 import { type ColumnMetaData, writeChunk } from './parquet-pages.js';
 import type { Schema } from './table.js';
 
-const GROUP_ROWS = 122_880;
+/** Longer groups compress no better, and each thread holds a few. */
+const GROUP_ROWS = 65_536;
 const STRING = { type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } } as const;
 const TYPES = {
   time: {
@@ -94,7 +95,7 @@ export function parquetFormat(schema: Schema, zone?: string): ColumnFormat<Colum
     magic: MAGIC,
     header: Buffer.from(MAGIC),
     partRows: GROUP_ROWS,
-    mostThreads: 4,
+    mostThreads: 3,
     encodePart({ length, columns }, into) {
       const part = schema.map(({ name, type }, position) => ({
         type: TYPES[type].type,
