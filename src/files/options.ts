@@ -95,6 +95,8 @@ export interface InternalReadOptions {
   readonly batchTicks?: number;
   /** A text file that would make fewer gets shorter ones. */
   readonly leastBatches?: number;
+  /** The most threads that decode columns for this one. Fewer than usual keep up with a slower consumer. */
+  readonly decodingThreads?: number;
   readonly deviceTimeoutMs?: number;
   /** The name of a use that has no place for bars, which are then refused. */
   readonly ticksOnlyFor?: string;

@@ -10,8 +10,11 @@ import { pulled } from './pulled.js';
 /** Paths, tables, or any other source of ticks. */
 export type Input = TickFiles | Observable<TickBatch>;
 
-/** Each batch costs some work for every symbol in it, and a round trip to the device. Rows and values also cost memory. */
-const BATCH_TICKS = { plain: 262_144, withRows: 98_304 };
+/**
+ * Each batch costs some work for every symbol in it, and a round trip to the device. Rows and values also cost memory,
+ * and slow the pipeline.
+ */
+const TUNINGS = { plain: { batchTicks: 262_144 }, withRows: { batchTicks: 98_304, decodingThreads: 2 } };
 /** Several batches are in hand at once. In a file of few, their fresh memory would cost more than their length saves. */
 const LEAST_BATCHES = 16;
 const MOST_FORMULA_BYTES = 96 << 20;
@@ -23,8 +26,8 @@ export function ticksOf(
 ): { ticks: Observable<TickBatch>; ownsTicks: boolean } {
   if (isObservable(input)) return { ticks: input, ownsTicks: false };
   const { rows, values, features } = plan.needs;
-  const batchTicks = BATCH_TICKS[rows || values || features || plan.check === 'all' ? 'withRows' : 'plain'];
-  const tuned = { ...options, batchTicks, leastBatches: LEAST_BATCHES, deviceTimeoutMs: plan.deviceTimeoutMs };
+  const tuning = TUNINGS[rows || values || features || plan.check === 'all' ? 'withRows' : 'plain'];
+  const tuned = { ...options, ...tuning, leastBatches: LEAST_BATCHES, deviceTimeoutMs: plan.deviceTimeoutMs };
   return { ticks: pulled(() => withinMemory(readFiles([input].flat(), tuned), plan)), ownsTicks: true };
 }
 

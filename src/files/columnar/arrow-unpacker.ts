@@ -2,16 +2,12 @@ import { shareOut } from '../../support/share-out.js';
 import { WorkerThread } from '../../support/worker.js';
 import { type Unpacking, unpackAll } from './arrow-codecs.js';
 
-/** This many keep up with the pipeline, and each further one costs memory. */
-const MAX_THREADS = 3;
-
 /** Unpacks Arrow's buffers on this thread, or on others while this one runs the pipeline. */
 export class ArrowUnpacker {
   private readonly workers: WorkerThread<{ unpackAll: typeof unpackAll }>[];
 
   constructor(threads: number) {
-    const length = Math.min(threads, MAX_THREADS);
-    this.workers = Array.from({ length }, () => new WorkerThread('files/columnar/arrow-worker', 'buffers'));
+    this.workers = Array.from({ length: threads }, () => new WorkerThread('files/columnar/arrow-worker', 'buffers'));
   }
 
   /** All bytes must then lie in shared memory. */

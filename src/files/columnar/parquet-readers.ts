@@ -6,9 +6,6 @@ import type { Placed } from './parquet-placing.js';
 import { type AskedRows, ColumnReader } from './parquet-reader.js';
 import type { ParquetWorker } from './parquet-worker.js';
 
-/** This many keep up with the pipeline, and each further one costs memory. */
-const MAX_THREADS = 3;
-
 /**
  * Decodes columns on this thread, or on others while this one runs the pipeline. Those share the columns, not the rows,
  * so that no page is unpacked twice, however long a row group is.
@@ -24,8 +21,7 @@ export class ColumnReaders {
     threads: number,
   ) {
     // Decoding is about half of the work. Even on two cores, a single reader would keep the pipeline waiting.
-    const length = Math.min(threads, MAX_THREADS);
-    this.workers = Array.from({ length }, () => new WorkerThread('files/columnar/parquet-worker', 'buffers'));
+    this.workers = Array.from({ length: threads }, () => new WorkerThread('files/columnar/parquet-worker', 'buffers'));
   }
 
   /** The rooms must then be shared memory. */

@@ -30,6 +30,8 @@ import { TableScanner, usedPositions } from './table-scanner.js';
 import { TableThreads } from './table-threads.js';
 
 const SAMPLE_ROWS = 256;
+/** This many keep up with the pipeline, and each further one costs memory. */
+const DECODING_THREADS = 3;
 /** JavaScript scans fewer rows than this in less time than a launch takes. */
 const LEAST_DEVICE_ROWS = 4096;
 
@@ -47,11 +49,12 @@ export async function* readTable(source: TableSource, reading: Reading): AsyncGe
   const wantsDevice = isLarge && mayUseDevice(reading);
   const opening = wantsDevice ? openDevice(reading) : undefined;
   let threads = wantsDevice ? undefined : await startThreads();
+  const decodingThreads = Math.min(reading.threads, reading.options.decodingThreads ?? DECODING_THREADS);
   let table: Table | undefined;
   try {
     table =
       'bytes' in source
-        ? await openTable(source.format, source.bytes, source.path, isLarge && !threads ? reading.threads : 0)
+        ? await openTable(source.format, source.bytes, source.path, isLarge && !threads ? decodingThreads : 0)
         : await (await import('./memory-table.js')).openMemoryTable(source.table, reading.label);
     // The source counts only the bytes that it reads itself.
     const isCounted = 'bytes' in source && source.path === undefined;
