@@ -10,6 +10,7 @@ import { writeTicks } from '../../src/files/write-ticks.js';
 import { unzstd } from '../../src/files/zstd.js';
 import { readTicks } from '../../src/index.js';
 import { decodeBatch, encodeBatch } from '../../src/market/batch-codec.js';
+import { exchangeName } from '../../src/market/ticks.js';
 import { bytesOf } from '../../src/support/bytes.js';
 import { unpackWhole } from '../../src/support/codecs.js';
 import { WorkerThread } from '../../src/support/worker.js';
@@ -24,6 +25,13 @@ const table = (header, rows) => `time,${header}\n${rows.map((row) => `${at(0)},$
 const ticksIn = async (content, options, name) => (await readText(content, { ...QUIET, ...options }, name)).ticks;
 const bid = (price, size) => offer(null, null, { bid: price, bidSize: size });
 const quote = (bid, bidSize, ask, askSize) => offer(ask, askSize, { bid, bidSize });
+
+test("an exchange's number may have a point, as pandas writes it", async () => {
+  const content = table('bid,bid_size,ask,ask_size,quote_exchange', ['9,1,10,1,2.0', '9,1,11,1,12.0']);
+  const [{ exchange }] = await collect(readTicks(scratchFile('quotes.csv', content), QUIET));
+  expect([...exchange.subarray(0, 2)].map(exchangeName)).toEqual(['2', '12']);
+  expect(await ticksIn(content, { quoteExchange: '12' })).toMatchObject([{ ask: 11 }]);
+});
 
 describe("the aggressor's side", () => {
   test.each([

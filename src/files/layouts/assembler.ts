@@ -130,8 +130,11 @@ export class Assembler {
         return (this.symbolParts as SymbolParts).idOf(BLANK.test(text) ? '' : text);
       case TYPE:
         return this.readType(text);
-      case EXCHANGE:
-        return (dialect.filters.quoteExchange ?? text) === text ? exchangeCode(text) : FILTERED_OUT;
+      case EXCHANGE: {
+        // Pandas writes 2 as 2.0 if the column has a blank.
+        const name = text.replace(/^(\d+)\.0+$/, '$1');
+        return (dialect.filters.quoteExchange ?? name) === name ? exchangeCode(name) : FILTERED_OUT;
+      }
       case SIDE:
         return Number(dialect.sideWords?.[sideWord(text)]) || 0;
       case CONDITION:
