@@ -65,10 +65,14 @@ test('after a stop or a crash, a restart reads only what follows the checkpoint,
   const journal = scratchFolder();
   await served(journal, [0, 1]);
   const server = await fedServer({ ...OPTIONS, journal, checkpointEveryMs: 0 });
+  const written = (count) =>
+    expect.poll(async () => (await metricsOf(server.url))['checkpoints_total{result="written"}']).toBe(count);
+  // The gap since the stop is a batch too, which a frame that came at once might or might not join.
+  await written(2);
   await server.send(frame(2));
-  await expect.poll(async () => (await metricsOf(server.url))['checkpoints_total{result="written"}']).toBe(2);
+  await written(3);
   await server.send(frame(3));
-  await expect.poll(async () => (await metricsOf(server.url))['checkpoints_total{result="written"}']).toBe(3);
+  await written(4);
   const crashed = copyOf(journal);
   await server.stop();
 
