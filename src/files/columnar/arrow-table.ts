@@ -8,6 +8,7 @@ import { batchesOfFile } from './arrow-file.js';
 import { arrow } from './arrow-library.js';
 import {
   bytesText,
+  COLUMN_TOO_SHORT,
   type Column,
   countToUs,
   dateColumn,
@@ -23,7 +24,6 @@ import type { Table } from './table.js';
 
 const { DataType, DateUnit, Precision, Vector } = arrow;
 const MAX_NULL_ROWS = 2 ** 31;
-const TOO_SHORT = 'a column is shorter than its batch';
 const TIME_UNITS: readonly TimeUnit[] = ['s', 'ms', 'us', 'ns'];
 
 /** Arrow IPC, as a file (Feather) or as a stream. */
@@ -75,7 +75,7 @@ function contentOf(type: ArrowType): ColumnType['holds'] {
 }
 
 function columnOf(data: Data, rowCount: number): Column {
-  if (data.length < rowCount) throw new Error(TOO_SHORT);
+  if (data.length < rowCount) throw new Error(COLUMN_TOO_SHORT);
   return toColumn(data);
 }
 
@@ -83,7 +83,7 @@ function toColumn(data: Data): Column {
   const { type, values, length } = data;
   // Memory is taken by the row, so a damaged count must not be believed. Only a null takes less than a bit.
   const valueBytes = data.byteLength - (data.nullBitmap?.byteLength ?? 0);
-  if (length > (DataType.isNull(type) ? MAX_NULL_ROWS : 8 * valueBytes)) throw new Error(TOO_SHORT);
+  if (length > (DataType.isNull(type) ? MAX_NULL_ROWS : 8 * valueBytes)) throw new Error(COLUMN_TOO_SHORT);
   let vector: ArrowVector | undefined;
   const valueAt = (row: number) => {
     vector ??= new Vector([data]);

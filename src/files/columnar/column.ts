@@ -18,6 +18,8 @@ export interface Column {
   readonly valuesBefore?: Int32Array;
 }
 
+export const COLUMN_TOO_SHORT = 'a column is shorter than its batch';
+
 /** UTF-8 texts as Arrow stores them. */
 export interface PackedTexts {
   readonly count: number;

@@ -11,6 +11,7 @@ import { ROW_TYPES } from '../layouts/row-types.js';
 import { NEEDS_ZONE } from '../layouts/times.js';
 import { type Problem, Scanner } from '../scan/scanner.js';
 import {
+  COLUMN_TOO_SHORT,
   type Column,
   countToUs,
   halvesOf,
@@ -243,7 +244,7 @@ function rangeOf({ ranges }: TableBlock, row: number): RowRange {
 
 function readDecimals(column: Column, start: number, length: number, into: Float64Array): void {
   const { numbers, validity, valuesBefore } = column;
-  if (!numbers || numbers.length < start + length) throw new Error('a column is shorter than its batch');
+  if (!numbers || numbers.length < start + length) throw new Error(COLUMN_TOO_SHORT);
   const doubles = numbers instanceof Float64Array ? numbers : undefined;
   const halves = numbers instanceof BigInt64Array ? halvesOf(numbers) : undefined;
   into.fill(0, 0, length);
